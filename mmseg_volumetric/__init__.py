@@ -1,0 +1,1 @@
+"""Train semantic segmenters from rough class sizes."""

@@ -1,0 +1,1 @@
+"""The maths, as pure tensor functions that work in plain PyTorch."""

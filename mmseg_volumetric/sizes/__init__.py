@@ -1,0 +1,1 @@
+"""Size tables: reading, writing, scales and simulation. Nothing here imports torch."""
