@@ -1,1 +1,35 @@
 """Train semantic segmenters from rough class sizes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mmseg_volumetric.errors import InputError as InputError
+    from mmseg_volumetric.sizes import ReadOptions as ReadOptions
+    from mmseg_volumetric.sizes import SizeTable as SizeTable
+    from mmseg_volumetric.sizes import check as check
+    from mmseg_volumetric.sizes import read_table as read_table
+    from mmseg_volumetric.sizes import simulate as simulate
+    from mmseg_volumetric.sizes import write_table as write_table
+
+# Each name loads its module on first use, so importing the package never loads torch.
+_EXPORTS = {
+    "InputError": "errors",
+    "ReadOptions": "sizes",
+    "SizeTable": "sizes",
+    "check": "sizes",
+    "read_table": "sizes",
+    "simulate": "sizes",
+    "write_table": "sizes",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_EXPORTS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_EXPORTS])

@@ -1,0 +1,39 @@
+"""Making masks visible."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from mmseg_volumetric.files import StrPath, atomic_path
+from mmseg_volumetric.images.masks import VOID, VOID_COLOUR
+
+
+def palette(num_classes: int) -> NDArray[np.uint8]:
+    """Return PASCAL VOC's colours (classes, 3). Index 255 has its colour for void."""
+    # The index's bits are dealt out to red, green and blue in turn, from the top bit down.
+    bits = np.arange(num_classes)[:, None] >> np.arange(9) & 1
+    colours = (bits.reshape(-1, 3, 3) * [[128], [64], [32]]).sum(1).astype(np.uint8)
+    colours[VOID : VOID + 1] = VOID_COLOUR
+    return colours
+
+
+def write_mask(path: StrPath, mask: NDArray[Any]) -> None:
+    """Save class indices (height, width) as a palette PNG, which viewers show in colour."""
+    if mask.ndim != 2 or mask.min() < 0 or mask.max() > VOID:
+        raise ValueError(f"A mask is a 2-D array of indices from 0 to {VOID}.")
+    image = Image.fromarray(mask.astype(np.uint8))
+    image.putpalette(palette(VOID + 1).tobytes())
+    with atomic_path(path) as draft:
+        image.save(draft, "PNG")
+
+
+def overlay(
+    image: NDArray[np.uint8], mask: NDArray[Any], opacity: float = 0.5
+) -> NDArray[np.uint8]:
+    """Return the RGB `image` tinted with each class's colour."""
+    if image.shape[:2] != mask.shape:
+        raise ValueError(f"The image is {image.shape[:2]}, but the mask is {mask.shape}.")
+    tint = Image.fromarray(palette(VOID + 1)[mask])
+    return np.array(Image.blend(Image.fromarray(image), tint, opacity))

@@ -1,0 +1,162 @@
+"""Turning a grid's texts into labels: the unit, scale codes, and columns that are no class."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmseg_volumetric.errors import InputError
+from mmseg_volumetric.sizes import headings
+from mmseg_volumetric.sizes.cells import REST, UNKNOWN, CellError, Size, canonical, parse_cell
+from mmseg_volumetric.sizes.grid import Grid
+from mmseg_volumetric.sizes.scales import Scale
+
+_LARGEST_CODE = 12  # Of any named scale.
+_PLAIN = re.compile(r"[0-9]+(?:\.[0-9]+)?%?")
+_NAME_THE_CLASSES = "If this column is not a class, name the classes with --classes."
+
+
+@dataclass(frozen=True)
+class Values:
+    """What each of a grid's distinct texts means. Index these with the grid's cells.
+
+    Attributes:
+        sizes: Lower bound, upper bound, target and presence (4, texts).
+        rest: The texts that say `rest`.
+        bare: The texts whose number has no unit.
+        faults: Why a text is no size.
+    """
+
+    sizes: NDArray[np.float64]
+    rest: NDArray[np.bool_]
+    bare: NDArray[np.bool_]
+    faults: dict[int, str]
+
+
+def parse_values(grid: Grid, unit: str, scale: Scale | None) -> Values:
+    count = len(grid.texts)
+    values = Values(
+        np.repeat(np.array(UNKNOWN)[:, None], count, 1), *np.zeros((2, count), bool), faults={}
+    )
+    used = np.zeros(count, bool)
+    used[grid.cells] = True
+    used[0] = False
+    indices = np.flatnonzero(used)
+    if scale is None:
+        indices = _parse_plain(grid, indices, unit, values)
+    for index in indices.tolist():
+        text = canonical(grid.texts[index])
+        if text == REST:
+            values.rest[index] = True
+            continue
+        try:
+            values.sizes[:, index] = _parse_code(text, scale) if scale else parse_cell(text, unit)
+        except CellError as error:
+            values.faults[index] = str(error)
+        values.bare[index] = "%" not in text and any(map(str.isdigit, text))
+    return values
+
+
+def _parse_plain(
+    grid: Grid, indices: NDArray[np.intp], unit: str, values: Values
+) -> NDArray[np.intp]:
+    """Parse simple numbers in bulk, as exact sizes are all distinct. Return the other texts."""
+    texts = [grid.texts[index] for index in indices.tolist()]
+    plain = np.fromiter(map(bool, map(_PLAIN.fullmatch, texts)), bool, len(texts))
+    texts = [grid.texts[index] for index in indices[plain].tolist()]
+    bare = np.array([text[-1] != "%" for text in texts], bool)
+    exponent = "e-2" if unit == "percent" else ""
+    shares = np.array([float(t[:-1] + "e-2" if t[-1] == "%" else t + exponent) for t in texts])
+    values.sizes[:3, indices[plain]] = shares
+    values.sizes[3, indices[plain]] = shares > 0
+    values.bare[indices[plain]] = bare
+    plain[plain] = shares <= 1
+    return indices[~plain]
+
+
+def _parse_code(text: str, scale: Scale) -> Size:
+    code = re.sub(r"(?<=\d)[.,]0+$", "", text)
+    if code in scale.codes:
+        return scale.codes[code]
+    if "%" in text or not re.fullmatch(r"[\d.,]+[a-z]?|[r+]", text):
+        return parse_cell(text)
+    raise CellError(f"is not a code of the scale {scale.name}: {', '.join(sorted(scale.codes))}.")
+
+
+def raise_faults(grid: Grid, values: Values, classes_named: bool) -> None:
+    if not values.faults:
+        return
+    faulty = np.zeros(len(grid.texts), bool)
+    faulty[list(values.faults)] = True
+    wrong = faulty[grid.cells]
+    row, column = divmod(int(wrong.argmax()), wrong.shape[1])
+    message = f"{grid.quote_first(wrong)} {values.faults[grid.cells[row, column]]}"
+    if not classes_named and wrong[:, column].sum() * 2 > (grid.cells[:, column] > 0).sum():
+        message += f" {_NAME_THE_CLASSES}"
+    if (count := wrong.sum()) > 1:
+        message += f" In all, {count} cells cannot be read."
+    raise InputError(message)
+
+
+def refuse_other_columns(grid: Grid, values: Values) -> None:
+    """Stop at a column that reads as sizes but looks like a total, a counter or a note."""
+    exact = np.where(values.sizes[0] == values.sizes[1], values.sizes[0], np.nan)
+    exact[0] = 0
+    sample = grid.cells[:1000]
+    numbers, bare = exact[sample], values.bare[sample].all(0)
+    totals = numbers.sum(1)
+    for column, heading in enumerate(grid.headings):
+        own = numbers[:, column]
+        parts = (numbers > 0).sum(1) - (own > 0)
+        if headings.key(heading) in headings.SUMMARY:
+            kind = "a total"
+        elif headings.is_metadata(heading):
+            kind = "a note on the image"
+        elif len(own) > 2 and parts.max() > 1 and _is_total(own, totals - own):
+            kind = "the sum of the others"
+        elif len(own) > 3 and bare[column] and own[0] < 0.015 and np.allclose(np.diff(own), 0.01):
+            kind = "a row counter"
+        else:
+            continue
+        raise InputError(
+            f"{grid.origin}: the column '{heading}' looks like {kind}, not a class. "
+            "Name the classes with --classes."
+        )
+
+
+def _is_total(own: NDArray[np.float64], others: NDArray[np.float64]) -> bool:
+    # A class that is always half of the image equals the rest too.
+    agree = np.isclose(own, others, rtol=0.02, atol=0)[own > 0]
+    return agree.size > 0 and agree.mean() >= 0.8 and not np.allclose(own, 0.5, atol=0.01)
+
+
+def infer_unit(grid: Grid, values: Values) -> str:
+    """Return the unit of bare numbers, given `values` that were parsed as percent."""
+    lower, upper = values.sizes[:2].round(12)
+    # The number as typed; for ">65" that is the lower bound.
+    typed = np.where(upper == 1, np.where(lower > 0, lower, upper), upper) * 100
+    bare = values.bare & (upper > 0)
+    if not bare.any():
+        return "percent"
+    cells = bare[grid.cells]
+    sums = np.where(bare, typed, 0)[grid.cells].sum(1)[cells.any(1)]
+    whole = np.allclose(typed[bare], typed[bare].round())
+    with_sign = (~values.bare & (values.sizes[2] > 0)).any()
+    if whole:
+        small = typed[bare].max() < _LARGEST_CODE + 0.5 and (lower == upper)[bare].all()
+        if small and not with_sign and np.mean(abs(sums - 100) <= 5) <= 0.5:
+            raise InputError(
+                f"{grid.quote_first(cells)} may be a percentage or a code, as the table holds only "
+                "small whole numbers. Pass --unit percent, --scale tags for 0 and 1, or --scale "
+                "with the name of a cover scale."
+            )
+        return "percent"
+    if not with_sign and np.mean(abs(sums - 1) <= 0.05) > 0.5:
+        return "fraction"
+    if typed[bare].max() <= 1 + 1e-9:
+        raise InputError(
+            f"{grid.quote_first(cells)} may be a fraction or a percentage, as no bare number is "
+            "above 1. Pass --unit fraction or --unit percent."
+        )
+    return "percent"
