@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mmseg_volumetric.apis.data import Data as Data
+    from mmseg_volumetric.apis.test import test as test
+    from mmseg_volumetric.apis.train import train as train
     from mmseg_volumetric.errors import InputError as InputError
     from mmseg_volumetric.sizes import ReadOptions as ReadOptions
     from mmseg_volumetric.sizes import SizeTable as SizeTable
@@ -14,12 +17,15 @@ if TYPE_CHECKING:
 
 # Each name loads its module on first use, so importing the package never loads torch.
 _EXPORTS = {
+    "Data": "apis.data",
     "InputError": "errors",
     "ReadOptions": "sizes",
     "SizeTable": "sizes",
     "check": "sizes",
     "read_table": "sizes",
     "simulate": "sizes",
+    "test": "apis.test",
+    "train": "apis.train",
     "write_table": "sizes",
 }
 __all__ = list(_EXPORTS)

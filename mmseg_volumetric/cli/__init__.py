@@ -1,6 +1,7 @@
 """The `mmseg-volumetric` command."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ from mmseg_volumetric.errors import InputError
 COMMANDS = (
     "check",
     "simulate",
+    "train",
+    "test",
 )
 
 
@@ -31,6 +34,8 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status, which is 2 for bad input."""
     args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every console can show every name.
     try:
         args.run(args)
         sys.stdout.flush()

@@ -1,8 +1,10 @@
 """What a size loss sees of a model's output."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import torch
 from torch import Tensor
 
 
@@ -35,6 +37,29 @@ class Prediction:
         """Each class's soft share of the unpadded image, as (batch, classes)."""
         return self.mean(self.probabilities)
 
+    @cached_property
+    def argmax_shares(self) -> Tensor:
+        """Each class's share of the predicted mask, as (batch, classes). It has no gradient."""
+        area = self.area.flatten(1)
+        totals = area.new_zeros(self.logits.shape[:2])
+        totals.scatter_add_(1, self.logits.argmax(1).flatten(1), area)
+        return totals / area.sum(1, keepdim=True)
+
     def mean(self, maps: Tensor) -> Tensor:
         """Average (batch, channels, height, width) over the unpadded area."""
         return (maps * self.area).sum((2, 3)) / self.area.sum((2, 3))
+
+
+def unpadded_area(shapes: Tensor, padded: Sequence[int], grid: Sequence[int]) -> Tensor:
+    """`Prediction.area` for images that were padded on the right and at the bottom.
+
+    Args:
+        shapes: Each image's height and width before padding, as (batch, 2).
+        padded: The height and width of the padded batch.
+        grid: The height and width of the logits.
+    """
+    rows, columns = (
+        (side * cells / pixels - torch.arange(cells, device=shapes.device)).clamp(0, 1)
+        for side, pixels, cells in zip(shapes.split(1, 1), padded, grid, strict=True)
+    )
+    return rows[:, None, :, None] * columns[:, None, None, :]

@@ -1,0 +1,42 @@
+# MMSeg's deeplabv3_r50-d8, with the plain ResNet stem that the hub's weights have.
+model = dict(
+    type="VolumetricEncoderDecoder",
+    size_losses=[],
+    data_preprocessor=dict(
+        type="SegDataPreProcessor",
+        mean=[123.675, 116.28, 103.53],
+        std=[58.395, 57.12, 57.375],
+        bgr_to_rgb=True,
+        size_divisor=32,
+    ),
+    backbone=dict(
+        type="ResNet",
+        depth=50,
+        strides=(1, 2, 1, 1),
+        dilations=(1, 1, 2, 4),
+        contract_dilation=True,
+        norm_cfg=dict(type="SyncBN"),
+        init_cfg=dict(type="Pretrained", checkpoint="hf://timm/resnet50.tv_in1k"),
+    ),
+    decode_head=dict(
+        type="ASPPHead",
+        in_channels=2048,
+        in_index=3,
+        channels=512,
+        dilations=(1, 12, 24, 36),
+        num_classes=21,
+        norm_cfg=dict(type="SyncBN"),
+    ),
+    auxiliary_head=dict(
+        type="FCNHead",
+        in_channels=1024,
+        in_index=2,
+        channels=256,
+        num_convs=1,
+        concat_input=False,
+        num_classes=21,
+        norm_cfg=dict(type="SyncBN"),
+        loss_decode=dict(type="CrossEntropyLoss", loss_weight=0.4),
+    ),
+    test_cfg=dict(mode="whole"),
+)

@@ -1,0 +1,4 @@
+# Full supervision, for comparison.
+_base_ = "fcn_r18_qvl_folder.py"
+model = dict(size_losses=[])
+train_dataloader = dict(dataset=dict(sizes=None, masks="masks/train"))

@@ -1,0 +1,7 @@
+_base_ = "fcn_r18_qvl_voc.py"
+model = dict(
+    size_losses=[
+        dict(type="OutsideQuadraticVolumeLoss"),
+        dict(type="NegativeLoss", loss_weight=0.1),
+    ]
+)

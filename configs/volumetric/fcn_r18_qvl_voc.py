@@ -1,0 +1,12 @@
+_base_ = [
+    "../_base_/models/fcn_r18.py",
+    "../_base_/datasets/voc_small.py",
+    "../_base_/schedules/adamw_1k.py",
+    "../_base_/runtime.py",
+]
+model = dict(
+    size_losses=[
+        dict(type="QuadraticVolumeLoss", target="midpoint"),
+        dict(type="NegativeLoss", loss_weight=0.1),
+    ]
+)

@@ -1,0 +1,66 @@
+"""Finding and loading configs."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from mmengine import Config, ConfigDict, init_default_scope
+
+from mmseg_volumetric import plugin
+from mmseg_volumetric.errors import InputError
+from mmseg_volumetric.files import StrPath
+
+
+def shipped_configs() -> dict[str, Path]:
+    """The package's own configs, by name."""
+    package = Path(plugin.__file__).parent
+    # A wheel holds them inside the package; a checkout, beside it.
+    root = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {path.stem: path for path in sorted(root.glob("[!_]*/*.py"))}
+
+
+def load_config(config: StrPath | Config) -> Config:
+    """Load a file or a shipped config's name, or copy a `Config`, with the plugin switched on."""
+    if isinstance(config, Config):
+        cfg = deepcopy(config)
+    elif Path(config).is_file():
+        cfg = Config.fromfile(str(config))
+    elif path := shipped_configs().get(Path(config).name.removesuffix(".py")):
+        cfg = Config.fromfile(path)
+    else:
+        raise InputError(
+            f"{config} is neither a file nor one of these configs: {', '.join(shipped_configs())}."
+        )
+    init_default_scope(cfg.setdefault("default_scope", "mmseg"))
+    hooks = list(cfg.get("custom_hooks") or [])
+    if not any(hook["type"] == "SetupHook" for hook in hooks):
+        cfg.custom_hooks = [*hooks, ConfigDict(type="SetupHook")]
+    imports = cfg.setdefault("custom_imports", ConfigDict(imports=[]))
+    names = [imports["imports"]] if isinstance(imports["imports"], str) else imports["imports"]
+    imports["imports"] = list(dict.fromkeys([plugin.__name__, *names]))
+    return cfg
+
+
+def merge_options(cfg: Config, options: Mapping[str, Any] | None) -> None:
+    """Apply `--cfg-options`."""
+    try:
+        cfg.merge_from_dict(dict(options or {}))
+    except (KeyError, TypeError) as error:
+        raise InputError(f"--cfg-options do not fit the config: {error}") from None
+
+
+def default_work_dir(cfg: Config) -> Path:
+    return Path(cfg.get("work_dir") or Path("work_dirs", Path(cfg.filename or "run").stem))
+
+
+class Text(str):
+    """A user's text in a config. MMEngine would expand `{{...}}` in it on loading a saved copy."""
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace("{", r"\x7b")
+
+
+def config_path(path: StrPath) -> Text:
+    """An absolute path, so that the saved config works from any folder."""
+    return Text(Path(path).expanduser().absolute())

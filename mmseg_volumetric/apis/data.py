@@ -1,0 +1,108 @@
+"""Pointing a config at the user's data."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from mmengine import Config, ConfigDict
+from mmengine.logging import print_log
+from mmseg.registry import DATASETS
+
+from mmseg_volumetric.apis.configs import Text, config_path
+from mmseg_volumetric.datasets import VolumetricDataset
+from mmseg_volumetric.errors import InputError
+from mmseg_volumetric.files import StrPath
+from mmseg_volumetric.sizes import ReadOptions
+
+LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+
+
+@dataclass(frozen=True)
+class Data:
+    """Paths that override a config's data set. With `images`, nothing of the old one is kept.
+
+    The attributes are those of `VolumetricDataset`.
+    """
+
+    images: StrPath | None = None
+    sizes: StrPath | None = None
+    masks: StrPath | None = None
+    ids: StrPath | None = None
+    table_options: ReadOptions = field(default_factory=ReadOptions)
+    mask_options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def paths(self) -> dict[str, Text]:
+        paths = {name: getattr(self, name) for name in ("images", "sizes", "masks", "ids")}
+        return {name: config_path(path) for name, path in paths.items() if path}
+
+
+def set_data_root(cfg: Config, root: StrPath) -> None:
+    for name in LOADERS:
+        if cfg.get(name):
+            cfg[name].dataset.data_root = config_path(root)
+
+
+def set_data(loader: ConfigDict, data: Data) -> None:
+    """Apply `data` to a data loader's config. The pipeline stays."""
+    if data.images:
+        kept = {
+            key: loader.dataset[key] for key in ("pipeline", "test_mode") if key in loader.dataset
+        }
+        loader.dataset = ConfigDict(type="VolumetricDataset", **kept)
+    dataset = loader.dataset
+    if not is_volumetric(dataset):
+        if data.paths:
+            raise InputError(f"The config's {dataset.type} reads no size table. Pass --images too.")
+        return
+    dataset.update(data.paths)
+    table_options = data.table_options.to_dict()
+    if classes := table_options.pop("classes", None):
+        dataset.classes = [Text(name) for name in classes]
+    for key, options in (("table_options", table_options), ("mask_options", data.mask_options)):
+        for name, value in options.items():
+            if value:
+                value = Text(value) if isinstance(value, str) else value
+                dataset.setdefault(key, ConfigDict())[name] = value
+
+
+def is_volumetric(dataset: ConfigDict) -> bool:
+    kind = DATASETS.get(dataset.type) if isinstance(dataset.type, str) else dataset.type
+    return isinstance(kind, type) and issubclass(kind, VolumetricDataset)
+
+
+def metrics_for(dataset: ConfigDict) -> list[dict]:
+    """The metrics that a data set's labels allow."""
+    kinds = {"masks": "IoUMetric", "sizes": "SizeErrorMetric"}
+    return [dict(type=kind) for label, kind in kinds.items() if dataset.get(label)]
+
+
+def dataset_classes(dataset: ConfigDict) -> Sequence[str]:
+    return DATASETS.build({**dataset, "lazy_init": True}).metainfo["classes"]
+
+
+def set_classes(cfg: Config, classes: Sequence[str], options: Mapping[str, Any] | None) -> None:
+    """Give `classes` to the scored sets that name none, and their count to every head.
+
+    A count that the user set in `options` is left for `SetupHook` to check.
+    """
+    for name in LOADERS[1:]:
+        if cfg.get(name) and cfg[name].dataset.type == "VolumetricDataset":
+            cfg[name].dataset.setdefault("classes", [Text(name) for name in classes])
+    if any(key.endswith("num_classes") for key in options or {}):
+        return
+    stale = [head for head in _heads(cfg.model) if head["num_classes"] != len(classes)]
+    for head in stale:
+        head["num_classes"] = len(classes)
+    if stale:
+        print_log(f"Set num_classes={len(classes)} in the model's heads.", "current")
+
+
+def _heads(node: Any) -> Iterator[dict]:
+    if isinstance(node, dict):
+        if "num_classes" in node:
+            yield node
+        node = list(node.values())
+    if isinstance(node, list | tuple):
+        for inner in node:
+            yield from _heads(inner)

@@ -1,0 +1,37 @@
+"""`train`: train an MMSeg config."""
+
+import argparse
+
+from mmseg_volumetric.cli import runner_options as shared
+
+
+def add_parser(subparsers: argparse._SubParsersAction) -> None:
+    summary = "train an MMSeg config from class sizes"
+    parser = subparsers.add_parser("train", help=summary, description=summary)
+    add = parser.add_argument
+    add("config", help=shared.CONFIG_HELP)
+    add("--resume", action="store_true", help="go on from the latest checkpoint in --work-dir")
+    add("--overwrite", action="store_true", help="delete an earlier run's checkpoints there")
+    add("--amp", action="store_true", help="mixed precision; bfloat16 on a CPU")
+    shared.add_runner_options(parser)
+    add = parser.add_argument_group("validation data").add_argument
+    add("--val-images", metavar="DIR", help="by default, the folder of --images")
+    add("--val-sizes", metavar="TABLE", help="score the predicted sizes against this table")
+    add("--val-masks", metavar="DIR", help="score IoU against these masks")
+    add("--val-list", metavar="FILE", help="score only the images named in this file")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from mmseg_volumetric.apis.data import Data
+    from mmseg_volumetric.apis.train import train
+
+    train(
+        args.config,
+        shared.data_options(args),
+        Data(args.val_images, args.val_sizes, args.val_masks, args.val_list),
+        resume=args.resume,
+        overwrite=args.overwrite,
+        amp=args.amp,
+        **shared.runner_options(args),
+    )

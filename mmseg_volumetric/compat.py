@@ -1,0 +1,117 @@
+"""Workarounds that let MMSeg 1.2 run on current PyTorch. Importing this module applies them.
+
+Import it before `mmseg`. Each workaround acts only where its fault exists.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, module_from_spec
+from typing import Any, NoReturn
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from mmengine.config import config as config_module
+from mmengine.config.utils import MODULE2PACKAGE
+from mmengine.device import get_device
+from mmengine.dist import init_dist
+from mmengine.logging import HistoryBuffer
+from mmengine.model import is_model_wrapper, revert_sync_batchnorm
+from mmengine.optim.optimizer import amp_optimizer_wrapper
+from mmengine.runner import Runner
+from mmengine.runner import runner as runner_module
+
+from mmseg_volumetric.errors import InputError
+
+
+def _stand_in_for_compiled_ops() -> None:
+    """MMSeg imports `mmcv.ops`, which needs `mmcv._ext`, although few models call it."""
+
+    def refuse(name: str, *args: Any, **kwargs: Any) -> NoReturn:
+        raise InputError(
+            f"This model calls MMCV's compiled operator {name}, which mmcv-lite lacks. Replace "
+            "mmcv-lite with a compiled 'mmcv>=2.0.0rc4,<2.2' (conda-forge has builds)."
+        )
+
+    def look_up(name: str) -> Callable[..., NoReturn]:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return partial(refuse, name)
+
+    # A spec with no loader keeps MMEngine's `mmcv_full_available()` false.
+    module = module_from_spec(ModuleSpec("mmcv._ext", loader=None))
+    module.__dict__["__getattr__"] = look_up
+    sys.modules["mmcv._ext"] = module
+
+
+def _find_config_packages_without_pkg_resources() -> None:
+    """`mmseg::` config bases are looked up with `pkg_resources`, which setuptools 82 removed."""
+    modules = {package: module for module, package in MODULE2PACKAGE.items()}
+
+    def is_installed(package: str) -> bool:
+        return find_spec(modules[package]) is not None
+
+    def get_installed_path(package: str) -> str:
+        spec = find_spec(modules[package])
+        assert spec and spec.submodule_search_locations
+        return spec.submodule_search_locations[0]
+
+    config_module.is_installed = is_installed
+    config_module.get_installed_path = get_installed_path
+
+
+def _allow_mmengine_checkpoints() -> None:
+    """Torch 2.6+ unpickles listed types only, and MMEngine's checkpoints hold its log history."""
+
+    # The history pickles its methods through `getattr`. The real one would open up any object.
+    def history_statistic(owner: object, name: str) -> Any:
+        if owner is not HistoryBuffer or name not in ("min", "max", "mean", "current"):
+            raise InputError(f"The checkpoint asks for {owner!r}.{name}, which is unsafe to load.")
+        return getattr(HistoryBuffer, name)
+
+    allowed: list[Any] = [HistoryBuffer, (history_statistic, "builtins.getattr")]
+    allowed += [np.ndarray, np.dtype, *{type(np.dtype(code)) for code in "?bBhHiIlLqQefd"}]
+    builders: list[Any] = [np.empty(0).__reduce__()[0], np.float64().__reduce__()[0]]
+    for module in ("numpy.core.multiarray", "numpy._core.multiarray"):  # NumPy 1 and 2
+        allowed += [(builder, f"{module}.{builder.__name__}") for builder in builders]
+    torch.serialization.add_safe_globals(allowed)
+
+
+def _allow_amp_on_cpu() -> None:
+    """`AmpOptimWrapper` asserts an accelerator, though its autocast works on a CPU in bfloat16."""
+    amp_optimizer_wrapper.is_cuda_available = lambda: True
+    # bfloat16 has the range of float32, so the loss needs no scaling.
+    amp_optimizer_wrapper.GradScaler = partial(torch.amp.GradScaler, "cpu", enabled=False)
+
+
+def _allow_launchers_on_cpu() -> None:
+    """The launchers select a CUDA device even for gloo; SyncBN and `device_ids` need a GPU."""
+    wrap_model = Runner.wrap_model
+
+    def init_gloo(launcher: str, backend: str = "gloo", **kwargs: Any) -> None:
+        with patch.object(torch.cuda, "set_device"):
+            init_dist(launcher, "gloo" if backend == "nccl" else backend, **kwargs)
+
+    def wrap_cpu_model(runner: Runner, wrapper: dict | None, model: torch.nn.Module) -> Any:
+        if runner.distributed and not is_model_wrapper(model):
+            model = revert_sync_batchnorm(model)
+            if wrapper is None:
+                unused = runner.cfg.get("find_unused_parameters", False)
+                wrapper = dict(broadcast_buffers=False, find_unused_parameters=unused)
+            wrapper = {**wrapper, "device_ids": None}
+        return wrap_model(runner, wrapper, model)
+
+    runner_module.init_dist = init_gloo
+    Runner.wrap_model = wrap_cpu_model
+
+
+if "mmcv._ext" not in sys.modules and find_spec("mmcv._ext") is None:
+    _stand_in_for_compiled_ops()
+if find_spec("pkg_resources") is None:
+    _find_config_packages_without_pkg_resources()
+_allow_mmengine_checkpoints()
+if get_device() == "cpu":
+    _allow_amp_on_cpu()
+    _allow_launchers_on_cpu()

@@ -1,0 +1,14 @@
+"""Registered data sets and transforms."""
+
+import mmseg_volumetric.compat  # noqa: F401  (MMSeg does not import without it)
+from mmseg_volumetric.datasets.folder import VolumetricDataset
+from mmseg_volumetric.datasets.transforms import PackSizeInputs, ReadImage, ReadMask
+from mmseg_volumetric.datasets.voc import VolumetricVOCDataset
+
+__all__ = [
+    "PackSizeInputs",
+    "ReadImage",
+    "ReadMask",
+    "VolumetricDataset",
+    "VolumetricVOCDataset",
+]

@@ -1,0 +1,15 @@
+"""Registered models and losses."""
+
+import mmseg_volumetric.compat  # noqa: F401  (MMSeg does not import without it)
+from mmseg_volumetric.models import losses, weights
+from mmseg_volumetric.models.head_hooks import class_logits
+from mmseg_volumetric.models.segmentor import VolumetricEncoderDecoder
+from mmseg_volumetric.models.supervision import SizeSupervision
+
+__all__ = [
+    "SizeSupervision",
+    "VolumetricEncoderDecoder",
+    "class_logits",
+    "losses",
+    "weights",
+]
