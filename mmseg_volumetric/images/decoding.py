@@ -25,7 +25,8 @@ def open_image(path: StrPath) -> Iterator[ImageFile]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            with Image.open(path) as image:
+            # Given a path, Pillow memory-maps plain TIFFs and scrambles the rotated ones.
+            with open(path, "rb") as file, Image.open(file) as image:
                 _check_header(image, path)
                 yield image
     except Image.DecompressionBombError:
@@ -50,8 +51,8 @@ def orientation(image: ImageFile) -> int:
     if isinstance(image, TiffImageFile):  # Pillow turns these itself.
         return 1
     # The PNG class's own method would decode the whole file to look for late tags.
-    tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
-    return tag if tag in range(1, 9) else 1
+    tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+    return int(tag) if tag in range(1, 9) else 1
 
 
 def upright(pixels: NDArray[Any], tag: int) -> NDArray[Any]:
@@ -60,7 +61,7 @@ def upright(pixels: NDArray[Any], tag: int) -> NDArray[Any]:
         pixels = pixels.swapaxes(0, 1)
     down = -1 if tag in (3, 4, 7, 8) else 1
     across = -1 if tag in (2, 3, 6, 7) else 1
-    return np.require(pixels[::down, ::across], requirements="CW")
+    return np.require(pixels[::down, ::across], requirements=["C", "W"])
 
 
 def _check_header(image: ImageFile, path: StrPath) -> None:

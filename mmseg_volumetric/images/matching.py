@@ -122,15 +122,19 @@ def _match(
 
 
 def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _stem(name: str) -> str:
-    return _fold(name.rpartition(".")[0] if name.lower().endswith(IMAGE_SUFFIXES) else name)
+    return name.rpartition(".")[0] if name.lower().endswith(IMAGE_SUFFIXES) else name
+
+
+def _folded_stem(name: str) -> str:
+    return _fold(_stem(name))
 
 
 def _without_zeros(name: str) -> str:
-    folder, slash, stem = _stem(name).rpartition("/")
+    folder, slash, stem = _folded_stem(name).rpartition("/")
     number = _NUMBER.fullmatch(stem)
     return folder + slash + (number[1] if number else stem)
 
@@ -147,8 +151,9 @@ _Index = dict[str, list[str]]
 _SPELLINGS: tuple[tuple[_Spelling, _Spelling], ...] = (
     (str, str),
     (_fold, _fold),
-    (_fold, _stem),
+    (str, _stem),
     (_stem, _stem),
+    (_folded_stem, _folded_stem),
     (_without_zeros, _without_zeros),
 )
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count, islice
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,14 +33,20 @@ class Grid:
     rows: NDArray[np.int32]
 
     def column(self, index: int) -> list[str]:
-        return [self.texts[cell].strip() for cell in self.cells[:, index].tolist()]
+        return list(map(str.strip, map(self.texts.__getitem__, self.cells[:, index].tolist())))
 
-    def take_rows(self, keep: NDArray[Any]) -> "Grid":
-        return replace(self, cells=self.cells[keep], rows=self.rows[keep])
+    def filled(self) -> NDArray[np.bool_]:
+        """Mark the rows that are not empty."""
+        return np.asarray(self.cells.any(1))
+
+    def take_rows(self, keep: NDArray[np.bool_]) -> "Grid":
+        return self if keep.all() else replace(self, cells=self.cells[keep], rows=self.rows[keep])
 
     def take_columns(self, keep: Sequence[int]) -> "Grid":
         headings = tuple(self.headings[index] for index in keep)
-        return replace(self, headings=headings, cells=self.cells[:, keep], rows=self.rows[:, keep])
+        return replace(
+            self, headings=headings, cells=self.cells.take(keep, 1), rows=self.rows[:, keep]
+        )
 
     def place(self, row: int, column: int) -> str:
         heading = self.headings[column]

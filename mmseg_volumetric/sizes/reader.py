@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath
 from mmseg_volumetric.sizes import rows
+from mmseg_volumetric.sizes.arranging import arrange
 from mmseg_volumetric.sizes.cells import ABSENT, UNKNOWN
 from mmseg_volumetric.sizes.grid import Grid
-from mmseg_volumetric.sizes.layout import Layout, arrange, remainder_name
+from mmseg_volumetric.sizes.layout import BACKGROUND, Layout, remainder_name
 from mmseg_volumetric.sizes.options import ReadOptions
 from mmseg_volumetric.sizes.scales import get_scale
 from mmseg_volumetric.sizes.sheets import read_grid
@@ -36,32 +37,35 @@ def read_table(path: StrPath, options: ReadOptions | Mapping[str, Any] | None = 
     options = ReadOptions.from_dict(options)
     sheet, literal = read_grid(Path(path), options)
     layout = arrange(sheet, options, literal)
-    labelled = layout.grid.cells.any(1)
+    labelled = layout.grid.filled()
     if not labelled.any():
         raise InputError(f"{sheet.origin} lists images, but none has a size yet.")
     grid = layout.grid.take_rows(labelled)
 
     values, unit_note = _read_values(grid, layout, options, literal)
     values.sizes[:, 0] = _empty_size(grid, values, options, layout.long)
-    labels, rest = values.sizes[:, grid.cells], values.rest[grid.cells]
-    if (second := rest & (rest.cumsum(1, dtype=np.uint8) > 1)).any():
-        raise InputError(f"{grid.quote_first(second)} is the row's second. Only one class can be.")
+    labels, rest = values.sizes.take(grid.cells, 1), values.rest[grid.cells]
+    if values.rest.any() and (second := rest & (rest.cumsum(1) > 1)).any():
+        raise InputError(
+            f"{grid.quote_first(second)} is the second in its row; only one is allowed."
+        )
     classes, labels, notes = _complete_rows(grid, labels, rest, options, literal)
     notes.insert(0, f"Unit: {unit_note}")
     if layout.ignored:
         notes.append(f"Ignored columns: {', '.join(layout.ignored)}")
 
-    images = list(compress(layout.images, labelled))
+    images = list(compress(layout.images, labelled.tolist()))
     numbers = np.array(layout.rows)[labelled]
-    position = {name: index for index, name in enumerate(dict.fromkeys(images))}
-    if len(position) < len(images):
+    distinct = dict.fromkeys(images)
+    if len(distinct) < len(images):
+        position = {name: index for index, name in enumerate(distinct)}
         image_of = np.array([position[name] for name in images])
         labels = rows.merge_observers(labels, image_of)
         numbers = numbers[np.unique(image_of, return_index=True)[1]]
         notes.append(f"Observers: {len(images)} rows merged, by widest bounds and mean target")
-    waiting = dict.fromkeys(compress(layout.images, ~labelled))
+    waiting = dict.fromkeys(compress(layout.images, (~labelled).tolist()))
     return SizeTable(
-        images=tuple(position),
+        images=tuple(distinct),
         classes=classes,
         lower=labels[0],
         upper=labels[1],
@@ -69,8 +73,9 @@ def read_table(path: StrPath, options: ReadOptions | Mapping[str, Any] | None = 
         present=labels[3] > 0,
         source=Path(path),
         rows=tuple(numbers.tolist()),
-        unlabelled=tuple(name for name in waiting if name and name not in position),
+        unlabelled=tuple(name for name in waiting if name and name not in distinct),
         notes=tuple(notes),
+        cautions=layout.cautions + _tags_caution(classes, labels, options),
     )
 
 
@@ -85,10 +90,23 @@ def _read_values(
     raise_faults(grid, values, classes_named)
     if not classes_named:
         refuse_other_columns(grid, values)
-    if unit is None and (unit := infer_unit(grid, values)) == "fraction":
-        values = parse_values(grid, unit, None)
-        raise_faults(grid, values, classes_named)
+    if unit is None:
+        unit = infer_unit(grid, values)
+        if unit == "fraction":
+            values = parse_values(grid, unit, None)
+            raise_faults(grid, values, classes_named)
     return values, f"codes of the scale {codes.name}" if codes else unit
+
+
+def _tags_caution(
+    classes: tuple[str, ...], labels: rows.Labels, options: ReadOptions
+) -> tuple[str, ...]:
+    if options.background or BACKGROUND in map(fold, classes) or (labels[2] > 0).any():
+        return ()
+    return (
+        "Tags alone cannot show whether these classes fill the images. "
+        "Say so with --background none, or name the remainder with --background NAME.",
+    )
 
 
 def _empty_size(grid: Grid, values: Values, options: ReadOptions, long: bool) -> tuple[float, ...]:
@@ -113,9 +131,8 @@ def _complete_rows(
     names, notes = list(grid.headings), []
     keys, wanted = [fold(name) for name in names], [fold(name) for name in options.class_names]
     name = remainder_name(options)
-    refused = fold(name) == "none"
     if options.normalise:
-        count = rows.normalise(labels, rest, both_ways=refused or fold(name) in keys)
+        count = rows.normalise(labels, rest, both_ways=not name or fold(name) in keys)
         notes.append(f"Normalised: {count} rows scaled to 100%")
     elif not literal and rows.mostly_over(labels):
         raise InputError(
@@ -125,19 +142,19 @@ def _complete_rows(
         )
 
     open_rows = ~rest.any(1)
-    if fold(name) in keys and options.background and not refused:
+    evident = not literal and open_rows.all() and rows.mostly_short(labels)
+    if fold(name) in keys:
         column = keys.index(fold(name))
-        blank = (grid.cells[:, column] == 0) | np.isnan(labels[2, :, column])
-        rest[:, column] |= blank & open_rows
-    elif fold(name) not in keys and not refused:
-        asked = options.background is not None or fold(name) in wanted
-        if asked or (not literal and open_rows.all() and rows.mostly_short(labels)):
-            names, keys = [name, *names], [fold(name), *keys]
-            labels = np.pad(labels, ((0, 0), (0, 0), (1, 0)))
-            rest = np.column_stack([open_rows, rest])
+        if options.background or evident:
+            blank = (grid.cells[:, column] == 0) | np.isnan(labels[2, :, column])
+            rest[:, column] |= blank & open_rows
+    elif name and (options.background or fold(name) in wanted or evident):
+        names, keys = [name, *names], [fold(name), *keys]
+        labels = np.pad(labels, ((0, 0), (0, 0), (1, 0)))
+        rest = np.column_stack([open_rows, rest])
     rows.fill_rest(labels, rest)
-    takers = ", ".join(compress(names, rest.any(0)))
-    notes.insert(0, f"Remainder: {takers or 'none, the classes fill the image'}")
+    takers = ", ".join(names[column] for column in np.flatnonzero(rest.any(0)))
+    notes.insert(0, f"Remainder: {takers or 'none'}")
 
     if wanted:
         spelling = dict(zip(wanted, options.class_names, strict=True))

@@ -72,8 +72,9 @@ def _text_records(text: str, path: Path, options: ReadOptions) -> Iterator[list[
     delimiter = max("\t;|,", key=merit)
     row = 0
     try:
+        # Strict, or a quote left open would swallow the rows below it.
         lines = io.StringIO(text, newline=None)
-        for record in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+        for record in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
             row += 1
             yield record
     except csv.Error as error:

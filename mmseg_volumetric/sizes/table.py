@@ -62,8 +62,10 @@ class SizeTable:
                 f"In {bad.size} of {len(self)} rows the sizes cannot add up to 100%, "
                 f"such as {shown}. They still train."
             )
+            if (self.upper[bad].sum(1) < 1).mean() > 0.5 and bad.size * 10 > len(self):
+                warnings[-1] += " If what they leave is a class, name it with --background."
         if never := [
-            c for c, seen in zip(self.classes, self.upper.any(0), strict=True) if not seen
+            c for c, seen in zip(self.classes, self.upper.sum(0), strict=True) if not seen
         ]:
             warnings.append(f"Absent from every image, so never learned: {', '.join(never)}.")
         return warnings

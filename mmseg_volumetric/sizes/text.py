@@ -40,7 +40,7 @@ def tidy(name: str) -> str:
 
 def fold(name: str) -> str:
     """Return the key under which two spellings of a class or heading are the same."""
-    return tidy(name.replace("_", " ")).casefold()
+    return tidy(unicodedata.normalize("NFKC", name).replace("_", " ")).casefold().rstrip(".")
 
 
 def escape(name: str) -> str:
@@ -49,4 +49,4 @@ def escape(name: str) -> str:
 
 
 def unescape(name: str) -> str:
-    return name[1:] if name.startswith("'") and _FORMULA.match(name) else name
+    return name[1:] if name[:1] == "'" and _FORMULA.match(name) else name

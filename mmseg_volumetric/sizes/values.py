@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,9 +37,8 @@ class Values:
 
 def parse_values(grid: Grid, unit: str, scale: Scale | None) -> Values:
     count = len(grid.texts)
-    values = Values(
-        np.repeat(np.array(UNKNOWN)[:, None], count, 1), *np.zeros((2, count), bool), faults={}
-    )
+    sizes = np.repeat(np.array(UNKNOWN)[:, None], count, 1)
+    values = Values(sizes, np.zeros(count, bool), np.zeros(count, bool), {})
     used = np.zeros(count, bool)
     used[grid.cells] = True
     used[0] = False
@@ -50,11 +50,12 @@ def parse_values(grid: Grid, unit: str, scale: Scale | None) -> Values:
         if text == REST:
             values.rest[index] = True
             continue
+        values.bare[index] = "%" not in text and any(map(str.isdigit, text))
         try:
             values.sizes[:, index] = _parse_code(text, scale) if scale else parse_cell(text, unit)
         except CellError as error:
-            values.faults[index] = str(error)
-        values.bare[index] = "%" not in text and any(map(str.isdigit, text))
+            fraction = unit == "fraction" and values.bare[index]
+            values.faults[index] = f"{error}{' Bare numbers are fractions here.' * bool(fraction)}"
     return values
 
 
@@ -62,9 +63,9 @@ def _parse_plain(
     grid: Grid, indices: NDArray[np.intp], unit: str, values: Values
 ) -> NDArray[np.intp]:
     """Parse simple numbers in bulk, as exact sizes are all distinct. Return the other texts."""
-    texts = [grid.texts[index] for index in indices.tolist()]
+    texts = list(map(grid.texts.__getitem__, indices.tolist()))
     plain = np.fromiter(map(bool, map(_PLAIN.fullmatch, texts)), bool, len(texts))
-    texts = [grid.texts[index] for index in indices[plain].tolist()]
+    texts = list(compress(texts, plain.tolist()))
     bare = np.array([text[-1] != "%" for text in texts], bool)
     exponent = "e-2" if unit == "percent" else ""
     shares = np.array([float(t[:-1] + "e-2" if t[-1] == "%" else t + exponent) for t in texts])
@@ -92,7 +93,8 @@ def raise_faults(grid: Grid, values: Values, classes_named: bool) -> None:
     wrong = faulty[grid.cells]
     row, column = divmod(int(wrong.argmax()), wrong.shape[1])
     message = f"{grid.quote_first(wrong)} {values.faults[grid.cells[row, column]]}"
-    if not classes_named and wrong[:, column].sum() * 2 > (grid.cells[:, column] > 0).sum():
+    mostly = wrong[:, column].sum() * 2 > (grid.cells[:, column] > 0).sum()
+    if not classes_named and (mostly or headings.is_metadata(grid.headings[column])):
         message += f" {_NAME_THE_CLASSES}"
     if (count := wrong.sum()) > 1:
         message += f" In all, {count} cells cannot be read."
@@ -104,7 +106,7 @@ def refuse_other_columns(grid: Grid, values: Values) -> None:
     exact = np.where(values.sizes[0] == values.sizes[1], values.sizes[0], np.nan)
     exact[0] = 0
     sample = grid.cells[:1000]
-    numbers, bare = exact[sample], values.bare[sample].all(0)
+    numbers, bare = exact[sample], values.bare[sample]
     totals = numbers.sum(1)
     for column, heading in enumerate(grid.headings):
         own = numbers[:, column]
@@ -115,12 +117,14 @@ def refuse_other_columns(grid: Grid, values: Values) -> None:
             kind = "a note on the image"
         elif len(own) > 2 and parts.max() > 1 and _is_total(own, totals - own):
             kind = "the sum of the others"
-        elif len(own) > 3 and bare[column] and own[0] < 0.015 and np.allclose(np.diff(own), 0.01):
+        elif len(own) > 3 and bare[:, column].all() and np.allclose(np.diff(own), 0.01):
             kind = "a row counter"
+        elif len(own) > 2 and np.mean((own > 0.02) & np.isclose(totals - own, 1)) >= 0.8:
+            kind = "another measure, as the others add up to 100% without it"
         else:
             continue
         raise InputError(
-            f"{grid.origin}: the column '{heading}' looks like {kind}, not a class. "
+            f"{grid.origin}: the column '{heading}' looks like {kind}. "
             "Name the classes with --classes."
         )
 
@@ -133,26 +137,26 @@ def _is_total(own: NDArray[np.float64], others: NDArray[np.float64]) -> bool:
 
 def infer_unit(grid: Grid, values: Values) -> str:
     """Return the unit of bare numbers, given `values` that were parsed as percent."""
-    lower, upper = values.sizes[:2].round(12)
-    # The number as typed; for ">65" that is the lower bound.
-    typed = np.where(upper == 1, np.where(lower > 0, lower, upper), upper) * 100
+    lower, upper = values.sizes[:2]
     bare = values.bare & (upper > 0)
     if not bare.any():
         return "percent"
+    # The number as typed; for ">65" that is the lower bound.
+    typed = np.where((upper == 1) & (lower > 0), lower, upper) * 100
     cells = bare[grid.cells]
-    sums = np.where(bare, typed, 0)[grid.cells].sum(1)[cells.any(1)]
-    whole = np.allclose(typed[bare], typed[bare].round())
+    sums = np.where(bare, typed, 0)[grid.cells].sum(1)
+    decimals = bare & ~np.isclose(typed, typed.round())
     with_sign = (~values.bare & (values.sizes[2] > 0)).any()
-    if whole:
+    if not decimals.any():
         small = typed[bare].max() < _LARGEST_CODE + 0.5 and (lower == upper)[bare].all()
-        if small and not with_sign and np.mean(abs(sums - 100) <= 5) <= 0.5:
+        if small and not with_sign and np.mean(abs(sums[cells.any(1)] - 100) <= 5) <= 0.5:
             raise InputError(
                 f"{grid.quote_first(cells)} may be a percentage or a code, as the table holds only "
                 "small whole numbers. Pass --unit percent, --scale tags for 0 and 1, or --scale "
                 "with the name of a cover scale."
             )
         return "percent"
-    if not with_sign and np.mean(abs(sums - 1) <= 0.05) > 0.5:
+    if not with_sign and np.mean(abs(sums[decimals[grid.cells].any(1)] - 1) <= 0.05) > 0.5:
         return "fraction"
     if typed[bare].max() <= 1 + 1e-9:
         raise InputError(

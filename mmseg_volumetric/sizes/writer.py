@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath, atomic_path, refuse_overwrite
@@ -65,13 +66,13 @@ def _cells(table: SizeTable) -> list[list[str]]:
     return cells.tolist()
 
 
-def _same(first: Labels, second: Labels) -> np.ndarray:
+def _same(first: Labels, second: Labels) -> NDArray[np.bool_]:
     return (first == second) | (np.isnan(first) & np.isnan(second))
 
 
 def _write(records: list[list[str]], path: Path) -> None:
     # Excel takes a file without a byte-order mark for a local code page.
-    plain = all(map(str.isascii, records[0] + records[1 % len(records)] + [r[0] for r in records]))
+    plain = all(map(str.isascii, records[0] + [record[0] for record in records]))
     with path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
         delimiter = _DELIMITERS[path.suffix.lower()]
         csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(records)
