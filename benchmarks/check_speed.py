@@ -50,9 +50,8 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
-    print(
-        f"| Table | `check` | pandas | Ratio | Memory | Against {args.rows // 10:,} rows: time, memory |"
-    )
+    growth = f"Against {args.rows // 10:,} rows: time, memory"
+    print(f"| Table | `check` | pandas | Ratio | Memory | {growth} |")
     print("|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "sizes.csv")
