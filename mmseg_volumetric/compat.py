@@ -3,6 +3,7 @@
 Import it before `mmseg`. Each workaround acts only where its fault exists.
 """
 
+import atexit
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -93,6 +94,12 @@ def _allow_launchers_on_cpu() -> None:
     def init_gloo(launcher: str, backend: str = "gloo", **kwargs: Any) -> None:
         with patch.object(torch.cuda, "set_device"):
             init_dist(launcher, "gloo" if backend == "nccl" else backend, **kwargs)
+        atexit.register(close_group)
+
+    def close_group() -> None:
+        # Gloo's threads abort the process if they are still at work when Python shuts down.
+        if torch.distributed.is_initialized():
+            torch.distributed.destroy_process_group()
 
     def wrap_cpu_model(runner: Runner, wrapper: dict | None, model: torch.nn.Module) -> Any:
         if runner.distributed and not is_model_wrapper(model):

@@ -8,8 +8,6 @@ env_cfg = dict(
 # MMEngine seeds the sampler before it reads a checkpoint, so a resume needs a fixed seed.
 randomness = dict(seed=0)
 custom_hooks = [dict(type="SetupHook")]
-visualizer = dict(
-    type="SegLocalVisualizer", vis_backends=[dict(type="LocalVisBackend")], name="visualizer"
-)
+visualizer = dict(type="SegLocalVisualizer", vis_backends=[dict(type="LocalVisBackend")])
 log_processor = dict(by_epoch=False)
 tta_model = dict(type="SegTTAModel")

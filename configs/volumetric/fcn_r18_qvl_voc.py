@@ -1,7 +1,7 @@
 _base_ = [
     "../_base_/models/fcn_r18.py",
     "../_base_/datasets/voc_small.py",
-    "../_base_/schedules/adamw_1k.py",
+    "../_base_/schedules/adamw_800.py",
     "../_base_/runtime.py",
 ]
 model = dict(

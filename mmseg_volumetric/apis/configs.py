@@ -26,13 +26,15 @@ def load_config(config: StrPath | Config) -> Config:
         cfg = deepcopy(config)
     elif Path(config).is_file():
         cfg = Config.fromfile(str(config))
-    elif path := shipped_configs().get(Path(config).name.removesuffix(".py")):
+    elif path := shipped_configs().get(str(config).removesuffix(".py")):
         cfg = Config.fromfile(path)
     else:
         raise InputError(
             f"{config} is neither a file nor one of these configs: {', '.join(shipped_configs())}."
         )
     init_default_scope(cfg.setdefault("default_scope", "mmseg"))
+    # MMEngine keeps one visualizer for each name, which would write into an earlier run's folder.
+    (cfg.get("visualizer") or {}).pop("name", None)
     hooks = list(cfg.get("custom_hooks") or [])
     if not any(hook["type"] == "SetupHook" for hook in hooks):
         cfg.custom_hooks = [*hooks, ConfigDict(type="SetupHook")]

@@ -81,21 +81,22 @@ def dataset_classes(dataset: ConfigDict) -> Sequence[str]:
     return DATASETS.build({**dataset, "lazy_init": True}).metainfo["classes"]
 
 
-def set_classes(cfg: Config, classes: Sequence[str], options: Mapping[str, Any] | None) -> None:
-    """Give `classes` to the scored sets that name none, and their count to every head.
+def share_classes(cfg: Config, classes: Sequence[str]) -> None:
+    """Give the training classes to the validation and test sets that name none."""
+    for loader in filter(None, map(cfg.get, LOADERS[1:])):
+        if is_volumetric(loader.dataset):
+            loader.dataset.setdefault("classes", [Text(name) for name in classes])
 
-    A count that the user set in `options` is left for `SetupHook` to check.
-    """
-    for name in LOADERS[1:]:
-        if cfg.get(name) and cfg[name].dataset.type == "VolumetricDataset":
-            cfg[name].dataset.setdefault("classes", [Text(name) for name in classes])
+
+def set_class_count(cfg: Config, count: int, options: Mapping[str, Any] | None) -> None:
+    """Resize every head, unless the user set a count in `options`. `SetupHook` checks that."""
     if any(key.endswith("num_classes") for key in options or {}):
         return
-    stale = [head for head in _heads(cfg.model) if head["num_classes"] != len(classes)]
+    stale = [head for head in _heads(cfg.model) if head["num_classes"] != count]
     for head in stale:
-        head["num_classes"] = len(classes)
+        head["num_classes"] = count
     if stale:
-        print_log(f"Set num_classes={len(classes)} in the model's heads.", "current")
+        print_log(f"Set num_classes={count} in the model's heads.", "current")
 
 
 def _heads(node: Any) -> Iterator[dict]:

@@ -1,6 +1,7 @@
 """Scoring a checkpoint of an MMSeg config."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
@@ -48,7 +49,8 @@ def test(
         cfg.test_evaluator = config_data.metrics_for(cfg.test_dataloader.dataset)
     configs.merge_options(cfg, cfg_options)
     if classes := _trained_classes(checkpoint):
-        config_data.set_classes(cfg, classes, cfg_options)
+        config_data.share_classes(cfg, classes)
+        config_data.set_class_count(cfg, len(classes), cfg_options)
     # Not the run's own folder: the runner saves its config there, over the training one.
     cfg.work_dir = configs.config_path(work_dir or configs.default_work_dir(cfg) / "test")
     cfg.launcher, cfg.load_from, cfg.resume = launcher, configs.Text(checkpoint), False
@@ -76,6 +78,8 @@ def _trained_classes(checkpoint: StrPath) -> Sequence[str] | None:
 
 
 def _save_masks(cfg: Config, folder: StrPath) -> None:
+    if any(Path(folder).glob("*.png")):
+        raise InputError(f"{folder} holds PNG files already. Choose another folder for --out.")
     metrics = cfg.test_evaluator
     metrics = list(metrics) if isinstance(metrics, list | tuple) else [metrics]
     writer = dict(type="IoUMetric", format_only=True, output_dir=configs.config_path(folder))

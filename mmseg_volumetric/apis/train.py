@@ -58,9 +58,11 @@ def train(
     cfg.work_dir = configs.config_path(work_dir or configs.default_work_dir(cfg))
     cfg.launcher, cfg.resume = launcher, resume or cfg.get("resume", False)
     earlier = _earlier_checkpoints(Path(cfg.work_dir), cfg.resume, overwrite)
-    if data_root or data.paths or data.table_options.class_names:
+    if config_data.is_volumetric(cfg.train_dataloader.dataset):
         classes = config_data.dataset_classes(cfg.train_dataloader.dataset)
-        config_data.set_classes(cfg, classes, cfg_options)
+        config_data.share_classes(cfg, classes)
+        if data_root or data.paths or data.table_options.class_names:
+            config_data.set_class_count(cfg, len(classes), cfg_options)
     if amp:
         _use_amp(cfg)
 

@@ -68,8 +68,7 @@ class VolumetricDataset(BaseDataset):
         metainfo = dict(classes=self.classes, palette=files.palette(len(self.classes)).tolist())
         metainfo |= kwargs.pop("metainfo", None) or {}
         super().__init__(metainfo=metainfo, lazy_init=True, **kwargs)
-        if self.table:
-            check_pipeline(self.pipeline)
+        check_pipeline(self.pipeline, has_sizes=bool(sizes))
         if not lazy_init:
             self.full_init()
 

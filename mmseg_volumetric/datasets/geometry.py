@@ -8,7 +8,7 @@ from mmseg_volumetric.errors import InputError
 # A user's own transform declares this with a class attribute: `keeps_sizes = True`.
 KEEP_SIZES = frozenset(
     {
-        *("LoadImageFromFile", "LoadSingleRSImageFromFile", "LoadAnnotations", "GenerateEdge"),
+        *("LoadImageFromFile", "LoadSingleRSImageFromFile", "GenerateEdge"),
         *("Resize", "RandomResize", "RandomChoiceResize", "ResizeShortestEdge", "ResizeToMultiple"),
         *("RandomFlip", "PhotoMetricDistortion", "AdjustGamma", "CLAHE", "Rerange", "RGB2Gray"),
         *("RandomGrayscale", "Normalize"),
@@ -17,13 +17,15 @@ KEEP_SIZES = frozenset(
 )
 
 
-def check_pipeline(pipeline: Any) -> None:
-    """Refuse a built pipeline in which a size label would stop being true of its image."""
+def check_pipeline(pipeline: Any, has_sizes: bool) -> None:
+    """Refuse a built pipeline that loses a label, or makes a size untrue of its image."""
     for transform in _flatten(pipeline):
         name = type(transform).__name__
-        if name in KEEP_SIZES or getattr(transform, "keeps_sizes", False):
+        if name == "LoadAnnotations":
+            cause = "needs MMSeg's own data sets. Use ReadMask in its place"
+        elif not has_sizes or name in KEEP_SIZES or getattr(transform, "keeps_sizes", False):
             continue
-        if "Crop" in name:
+        elif "Crop" in name:
             cause = "changes the class sizes of an image. Use Resize in its place"
         elif name == "Pad":
             cause = "would make padding count as image. Let the data preprocessor pad"

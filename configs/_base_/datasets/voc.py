@@ -39,3 +39,15 @@ val_dataloader = dict(
 val_evaluator = dict(type="IoUMetric")
 test_dataloader = val_dataloader
 test_evaluator = val_evaluator
+tta_pipeline = [
+    dict(type="ReadImage"),
+    dict(
+        type="TestTimeAug",
+        transforms=[
+            [dict(type="Resize", scale=(side, side), keep_ratio=True) for side in (384, 512, 640)],
+            [dict(type="RandomFlip", prob=0.0), dict(type="RandomFlip", prob=1.0)],
+            [dict(type="ReadMask")],
+            [dict(type="PackSizeInputs")],
+        ],
+    ),
+]

@@ -1,0 +1,38 @@
+import pickle
+from importlib.metadata import packages_distributions
+
+import pytest
+import torch
+from mmengine import Config
+
+from mmseg_volumetric import InputError, compat  # noqa: F401
+
+
+@pytest.mark.skipif("mmcv-lite" not in packages_distributions()["mmcv"], reason="compiled MMCV")
+def test_a_compiled_operator_says_what_to_install():
+    from mmcv.ops import nms
+    from mmengine.utils.dl_utils import mmcv_full_available
+
+    assert not mmcv_full_available()
+    with pytest.raises(InputError, match=r"operator nms.*mmcv>=2\.0\.0rc4,<2\.2"):
+        nms(torch.rand(2, 4), torch.rand(2), 0.5)
+
+
+def test_mmseg_config_bases_load(tmp_path):
+    path = tmp_path / "child.py"
+    path.write_text("_base_ = 'mmseg::pspnet/pspnet_r50-d8_4xb2-40k_cityscapes-512x1024.py'")
+    assert Config.fromfile(path).model.decode_head.type == "PSPHead"
+
+
+class Attribute:
+    def __reduce__(self):
+        return getattr, ("text", "upper")
+
+
+def test_checkpoints_still_cannot_reach_other_objects(tmp_path):
+    torch.save(Attribute(), tmp_path / "attribute.pth")
+    with pytest.raises(InputError, match="unsafe to load"):
+        torch.load(tmp_path / "attribute.pth")
+    torch.save(print, tmp_path / "function.pth")
+    with pytest.raises(pickle.UnpicklingError):
+        torch.load(tmp_path / "function.pth")
