@@ -95,7 +95,7 @@ def _match(
         row = f", row {rows[index]}" if rows is not None and len(rows) else ""
         return f"{source}{row}: " if source else ""
 
-    files = _Files(relative_names(folder, kind))
+    files = FileIndex(relative_names(folder, kind))
     owners: dict[str, int] = {}
     paths: list[Path | None] = []
     for index, name in enumerate(names):
@@ -158,7 +158,7 @@ _SPELLINGS: tuple[tuple[_Spelling, _Spelling], ...] = (
 )
 
 
-class _Files:
+class FileIndex:
     """A folder's files, indexed under each spelling when it is first needed."""
 
     def __init__(self, names: list[str]) -> None:
@@ -166,6 +166,7 @@ class _Files:
         self._indices: dict[_Spelling, tuple[_Index, _Index]] = {}
 
     def find(self, name: str) -> list[str]:
+        """Return the files that fit `name` most closely."""
         name = name.strip().replace("\\", "/").removeprefix("./")
         for spell_name, spell_file in _SPELLINGS:
             whole, tails = self._index(spell_file)

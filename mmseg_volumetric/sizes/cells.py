@@ -78,6 +78,14 @@ def parse_cell(text: str, unit: str = "percent") -> Size:
     raise CellError(_diagnose(text))
 
 
+def size_or_none(text: str) -> Size | None:
+    """Parse a cell as typed, in percent. `rest` and anything that is no size give None."""
+    try:
+        return parse_cell(canonical(text))
+    except CellError:
+        return None
+
+
 def between(lower: float, upper: float) -> Size:
     """The label for a range. All of 0 to 100% is only a tag, and must not pull towards 50%."""
     if (lower, upper) == (0, 1):

@@ -14,7 +14,7 @@ from mmseg_volumetric.sizes import rows
 from mmseg_volumetric.sizes.arranging import arrange
 from mmseg_volumetric.sizes.cells import ABSENT, UNKNOWN
 from mmseg_volumetric.sizes.grid import Grid
-from mmseg_volumetric.sizes.layout import BACKGROUND, Layout, remainder_name
+from mmseg_volumetric.sizes.layout import BACKGROUND, remainder_name
 from mmseg_volumetric.sizes.options import ReadOptions
 from mmseg_volumetric.sizes.scales import get_scale
 from mmseg_volumetric.sizes.sheets import read_grid
@@ -42,7 +42,8 @@ def read_table(path: StrPath, options: ReadOptions | Mapping[str, Any] | None = 
         raise InputError(f"{sheet.origin} lists images, but none has a size yet.")
     grid = layout.grid.take_rows(labelled)
 
-    values, unit_note = _read_values(grid, layout, options, literal)
+    classes_named = bool(options.class_names) or layout.long or literal
+    values, unit_note = read_values(grid, options, layout.unit, classes_named)
     values.sizes[:, 0] = _empty_size(grid, values, options, layout.long)
     labels, rest = values.sizes.take(grid.cells, 1), values.rest[grid.cells]
     if values.rest.any() and (second := rest & (rest.cumsum(1) > 1)).any():
@@ -79,13 +80,13 @@ def read_table(path: StrPath, options: ReadOptions | Mapping[str, Any] | None = 
     )
 
 
-def _read_values(
-    grid: Grid, layout: Layout, options: ReadOptions, literal: bool
+def read_values(
+    grid: Grid, options: ReadOptions, stated_unit: str | None, classes_named: bool
 ) -> tuple[Values, str]:
+    """Return what each text means, and the unit in which it was read."""
     scale = None if options.scale is None else get_scale(options.scale)
     codes = scale if scale and scale.codes else None
-    unit = options.unit or layout.unit or ("percent" if scale else None)
-    classes_named = bool(options.class_names) or layout.long or literal
+    unit = options.unit or stated_unit or ("percent" if scale else None)
     values = parse_values(grid, unit or "percent", codes)
     raise_faults(grid, values, classes_named)
     if not classes_named:

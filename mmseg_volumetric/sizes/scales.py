@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmseg_volumetric.errors import InputError
-from mmseg_volumetric.sizes.cells import ABSENT, PRESENT, Size, between, parse_cell
+from mmseg_volumetric.sizes.cells import ABSENT, PRESENT, Size, between, parse_cell, plain_cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,3 +89,8 @@ def get_scale(scale: str | Sequence[float] | Scale) -> Scale:
     if edges[0] != 0 or edges[-1] != 100 or not all(a < b for a, b in pairwise(edges)):
         raise InputError(f"The edges {text} must rise from 0 to 100.")
     return _numbered(text, " ".join(str(abs(edge)) for edge in edges))
+
+
+def bucket_cells(scale: str | Sequence[float] | Scale) -> list[str]:
+    """Spell each bucket as a table's cell, from the smallest up. Exact sizes have none."""
+    return [str(plain_cell(between(*ends))) for ends in pairwise(get_scale(scale).edges)]

@@ -26,8 +26,15 @@ def read_grid(path: Path, options: ReadOptions) -> tuple[Grid, bool]:
     if suffix in (".xlsx", ".xlsm"):
         origin, records = _choose_sheet(path, options)
     else:
-        origin, records = str(path), _text_records(read_text(path, options.encoding), path, options)
+        origin, records = str(path), text_records(path, options)[1]
     top = list(islice(records, _TOP))
+    start = heading_row(top, origin, options)
+    literal = any(record[:1] == [LITERAL] for record in top[:start])
+    return build_grid(origin, top[start], chain(top[start + 1 :], records), start + 2), literal
+
+
+def heading_row(records: list[list[str]], origin: str, options: ReadOptions) -> int:
+    top = records[:_TOP]
     if not any(_filled(record) > 1 for record in top):
         raise InputError(
             f"{origin} holds no table. It needs a row of headings, such as image,cat,dog, "
@@ -38,8 +45,7 @@ def read_grid(path: Path, options: ReadOptions) -> tuple[Grid, bool]:
         # Titles are narrower than the table, and the image column may have no heading.
         widest = max(map(_filled, top))
         start = next(i for i, record in enumerate(top) if _filled(record) >= max(2, widest - 1))
-    literal = any(record[:1] == [LITERAL] for record in top[:start])
-    return build_grid(origin, top[start], chain(top[start + 1 :], records), start + 2), literal
+    return start
 
 
 def _filled(record: list[str]) -> int:
@@ -60,7 +66,9 @@ def _named_headings(top: list[list[str]], options: ReadOptions) -> int | None:
     return None
 
 
-def _text_records(text: str, path: Path, options: ReadOptions) -> Iterator[list[str]]:
+def text_records(path: Path, options: ReadOptions) -> tuple[str, Iterator[list[str]]]:
+    """Return a text file's delimiter and its rows."""
+    text = read_text(path, options.encoding)
     sample = re.split(r"\r\n?|\n", text[:100_000], maxsplit=_TOP)[:_TOP]
 
     def merit(delimiter: str) -> tuple[int, int]:
@@ -70,6 +78,10 @@ def _text_records(text: str, path: Path, options: ReadOptions) -> Iterator[list[
 
     # The comma comes last, so that it loses a tie: it may be the decimal mark.
     delimiter = max("\t;|,", key=merit)
+    return delimiter, _split(text, delimiter, path)
+
+
+def _split(text: str, delimiter: str, path: Path) -> Iterator[list[str]]:
     row = 0
     try:
         # Strict, or a quote left open would swallow the rows below it.

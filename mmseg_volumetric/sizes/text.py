@@ -13,10 +13,10 @@ MAX_BYTES = 500_000_000
 _FORMULA = re.compile(r"'*[=+\-@]")
 
 
-def read_bytes(path: StrPath) -> bytes:
+def read_bytes(path: StrPath, limit: int = MAX_BYTES) -> bytes:
     try:
-        if Path(path).stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
+        if Path(path).stat().st_size > limit:
+            raise InputError(f"{path} is larger than the limit of {limit // 10**6} MB.")
         return Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None

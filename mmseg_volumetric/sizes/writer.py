@@ -16,7 +16,7 @@ from mmseg_volumetric.sizes.sheets import LITERAL
 from mmseg_volumetric.sizes.table import SizeTable
 from mmseg_volumetric.sizes.text import escape
 
-_DELIMITERS = {".csv": ",", ".txt": ",", ".tsv": "\t"}
+DELIMITERS = {".csv": ",", ".txt": ",", ".tsv": "\t"}
 
 
 def write_table(table: SizeTable, path: StrPath, *, overwrite: bool = False) -> None:
@@ -26,11 +26,12 @@ def write_table(table: SizeTable, path: StrPath, *, overwrite: bool = False) -> 
     records += [[escape(name), *row] for name, row in zip(table.images, _cells(table), strict=True)]
     records += [[escape(name), *[""] * len(table.classes)] for name in table.unlabelled]
     with atomic_path(path) as draft:
-        _write(records, draft)
+        delimiter = DELIMITERS[draft.suffix.lower()]
+        write_records(records, draft, delimiter)
         # Reading back is the one sure way to learn whether a rule meant for typed tables would
         # misfire, as on a class called "total".
         if not _reads_back(draft, table):
-            _write([[LITERAL], *records], draft)
+            write_records([[LITERAL], *records], draft, delimiter)
             if not _reads_back(draft, table):
                 raise InputError(
                     f"{path} was not written. A table needs at least one row, distinct names "
@@ -40,7 +41,7 @@ def write_table(table: SizeTable, path: StrPath, *, overwrite: bool = False) -> 
 
 def check_destination(path: StrPath, overwrite: bool) -> None:
     """Refuse a path that `write_table` would, so that a caller can ask before long work."""
-    if Path(path).suffix.lower() not in _DELIMITERS:
+    if Path(path).suffix.lower() not in DELIMITERS:
         raise InputError(f"{path}: size tables are written as .csv or .tsv.")
     refuse_overwrite(path, overwrite)
 
@@ -70,11 +71,10 @@ def _same(first: Labels, second: Labels) -> NDArray[np.bool_]:
     return (first == second) | (np.isnan(first) & np.isnan(second))
 
 
-def _write(records: list[list[str]], path: Path) -> None:
+def write_records(records: list[list[str]], path: Path, delimiter: str) -> None:
     # Excel takes a file without a byte-order mark for a local code page.
-    plain = all(map(str.isascii, records[0] + [record[0] for record in records]))
+    plain = all("".join(record).isascii() for record in records)
     with path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
-        delimiter = _DELIMITERS[path.suffix.lower()]
         csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(records)
 
 
