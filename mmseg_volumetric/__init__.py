@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mmseg_volumetric.annotate import annotate_images as annotate_images
     from mmseg_volumetric.apis.data import Data as Data
     from mmseg_volumetric.apis.test import test as test
     from mmseg_volumetric.apis.train import train as train
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from mmseg_volumetric.sizes import read_table as read_table
     from mmseg_volumetric.sizes import simulate as simulate
     from mmseg_volumetric.sizes import write_table as write_table
+    from mmseg_volumetric.sizes.importers import import_labels as import_labels
+    from mmseg_volumetric.sizes.importers import read_boxes as read_boxes
+    from mmseg_volumetric.sizes.importers import template as template
 
 # Each name loads its module on first use, so importing the package never loads torch.
 _EXPORTS = {
@@ -21,9 +25,13 @@ _EXPORTS = {
     "InputError": "errors",
     "ReadOptions": "sizes",
     "SizeTable": "sizes",
+    "annotate_images": "annotate",
     "check": "sizes",
+    "import_labels": "sizes.importers",
+    "read_boxes": "sizes.importers",
     "read_table": "sizes",
     "simulate": "sizes",
+    "template": "sizes.importers",
     "test": "apis.test",
     "train": "apis.train",
     "write_table": "sizes",

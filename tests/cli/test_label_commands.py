@@ -61,7 +61,9 @@ def test_each_command_has_help_and_is_a_function(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
     assert command in capsys.readouterr().out
-    assert command in dir(mmseg_volumetric)
+    # One name is a keyword, and the other a subpackage.
+    renamed = {"import": "import_labels", "annotate": "annotate_images"}
+    assert renamed.get(command, command) in dir(mmseg_volumetric)
 
 
 def test_help_names_every_scale():
