@@ -36,6 +36,12 @@ def test_choices_numbers_and_tags(write, percents):
         import_labels("label-studio", "e.json", classes="cat,sky")
 
 
+def test_a_cleared_number_is_unknown_and_not_absent(write, percents):
+    write("e.json", [task([result(" size_cat ", "number", number=None)])])
+    table = import_labels("label-studio", "e.json")
+    assert percents(table) == {"cat": (0, 100)} and not table.present.any()
+
+
 def test_ratings_need_their_scale(write, percents):
     write("e.json", [task([result("moss", "rating", rating=2)])])
     with pytest.raises(InputError, match="may be a percentage or a code"):

@@ -27,7 +27,7 @@ class _Object(Struct):
     category_id: int | str
     id: int | str | None = None
     bbox: list[float] | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | float | None = None
     segmentation: Raw = Raw(b"null")  # Most of the file, and not needed for boxes.
 
 

@@ -10,7 +10,7 @@ from mmseg_volumetric.sizes import headings
 from mmseg_volumetric.sizes.cells import REST, canonical, size_or_none
 from mmseg_volumetric.sizes.importers import shapes
 from mmseg_volumetric.sizes.importers.answers import TAG, Answer
-from mmseg_volumetric.sizes.text import fold
+from mmseg_volumetric.sizes.text import fold, tidy
 
 _WORD = "|".join(headings.SIZE)
 _SIZE_WORD = re.compile(rf"^(?:{_WORD})[\s_:-]+(?=.)|(?<=.)[\s_:-]+(?:{_WORD})$", re.I)
@@ -69,20 +69,22 @@ def add_results(answer: Answer, results: list[Result], known: set[str]) -> None:
         groups.setdefault(result.id or object(), []).append(result)
     for group in groups.values():
         region = next((r for r in group if r.kind in (*_MEASURED, *_UNMEASURED, "keypoint")), None)
-        values = [(result.from_name, result.value) for result in group if result.value]
+        values = [(result, result.value) for result in group if result.value]
         with answer.noting_faults():
             if region is None:
-                answer.stated += [pair for name, v in values for pair in _stated(name, v, known)]
+                answer.stated += [pair for r, v in values for pair in _stated(r, v, known)]
             else:
                 labels = [label for _, value in values for label in value.all_labels()]
                 _add_region(answer, region, list(dict.fromkeys(labels)), known)
 
 
-def _stated(control: str, value: _Value, known: set[str]) -> list[tuple[str, str]]:
+def _stated(result: Result, value: _Value, known: set[str]) -> list[tuple[str, str]]:
     """A control that is named after a class gives its size. Other choices are tags."""
+    control = tidy(result.from_name)
     label = control if fold(control) in known else _SIZE_WORD.sub("", control, count=1)
-    if (amount := value.rating if value.number is None else value.number) is not None:
-        return [(label, f"{amount:.12g}")]
+    if result.kind in ("number", "rating"):
+        amount = value.rating if value.number is None else value.number
+        return [(label, "?" if amount is None else f"{amount:.12g}")]
     sizing = fold(label) in known or (label != control and not known)
     choices = value.choices + [path[-1] for path in value.taxonomy if path]
     return [
