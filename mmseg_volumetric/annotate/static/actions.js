@@ -10,12 +10,19 @@ const address = (path) => `/job/${state.job.key}/${path}`;
 const same = (first, second) => JSON.stringify(first) === JSON.stringify(second);
 
 export async function ask(url, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const post = {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  };
   const response = await fetch(url, body ? post : {}).catch(() => {
-    throw new Error(`The annotate command has stopped. Start it again with --port ${location.port}, then go on here.`);
+    throw new Error(
+      `The annotate command has stopped. Start it again with --port ${location.port}, then go on here.`,
+    );
   });
   const reply = await response.json().catch(() => ({ error: response.statusText }));
-  if (!response.ok) throw Object.assign(new Error(reply.error), { conflict: response.status === 409 });
+  if (!response.ok)
+    throw Object.assign(new Error(reply.error), { conflict: response.status === 409 });
   return reply;
 }
 
@@ -54,17 +61,22 @@ async function save() {
   if (draft.chosen !== null && draft.given[draft.chosen] === null && cells[draft.chosen] === "0") {
     throw new Error(`Give ${job.classes[draft.chosen]} a size, or press - if it is absent.`);
   }
-  if (cells.every((cell) => cell === "0")) throw new Error("Choose a class first, or press → to skip this image.");
+  if (cells.every((cell) => cell === "0"))
+    throw new Error("Choose a class first, or press → to skip this image.");
   try {
     take(await write(row.index, row.cells, cells));
   } catch (error) {
     if (!error.conflict) throw error;
     await visit(row.index);
     state.draft = draft;
-    const theirs = state.row.cells.flatMap((cell, i) => (cell && cell !== "0" ? `${job.classes[i]} ${cell}` : []));
+    const theirs = state.row.cells.flatMap((cell, i) =>
+      cell && cell !== "0" ? `${job.classes[i]} ${cell}` : [],
+    );
     // Undo then leads to the other answer, and saving again replaces it knowingly.
     undoable.push({ index: row.index, draft: fromCells(job, state.row.cells) });
-    throw new Error(`${error.message} It now has: ${theirs.join(", ") || "no sizes"}. Enter saves yours; Backspace keeps that.`);
+    throw new Error(
+      `${error.message} It now has: ${theirs.join(", ") || "no sizes"}. Enter saves yours; Backspace keeps that.`,
+    );
   }
   undoable.push({ index: row.index, draft, before: row.cells, after: state.row.cells });
   say("status", `Saved ${row.name}`);
@@ -74,7 +86,10 @@ async function saveAndGoOn() {
   await save();
   if (state.row.next !== null) return visit(state.row.next);
   state.draft = fromCells(state.job, state.row.cells);
-  say("finished", `Every image is labelled and saved in ${state.job.table}. You can close this page, or review with ← and →.`);
+  say(
+    "finished",
+    `Every image is labelled and saved in ${state.job.table}. You can close this page, or review with ← and →.`,
+  );
 }
 
 async function step(by) {
@@ -120,24 +135,28 @@ async function settleLost(action) {
   await visit(state.row.index, kept);
 }
 
-const COMMANDS = new Map(Object.entries({
-  Enter: saveAndGoOn,
-  " ": saveAndGoOn,
-  Backspace: undo,
-  ArrowLeft: () => step(-1),
-  ArrowRight: () => step(1),
-  ArrowUp: () => moveChoice(-1),
-  ArrowDown: () => moveChoice(1),
-  ".": () => (state.grid = !state.grid),
-  ",": () => (state.patch = !state.patch),
-  restore: () => settleLost("restore"),
-  forget: () => settleLost("forget"),
-}));
+const COMMANDS = new Map(
+  Object.entries({
+    Enter: saveAndGoOn,
+    " ": saveAndGoOn,
+    Backspace: undo,
+    ArrowLeft: () => step(-1),
+    ArrowRight: () => step(1),
+    ArrowUp: () => moveChoice(-1),
+    ArrowDown: () => moveChoice(1),
+    ".": () => (state.grid = !state.grid),
+    ",": () => (state.patch = !state.patch),
+    restore: () => settleLost("restore"),
+    forget: () => settleLost("forget"),
+  }),
+);
 
 export function actionFor(key) {
   const size = state.job.sizeKeys.find((entry) => entry.key === key);
   if (size) return () => giveSize(size.cell);
   // The second spelling lets the keys work with Caps Lock on.
-  const index = [key, key.toLowerCase()].map((k) => state.job.classKeys.indexOf(k)).find((i) => i >= 0);
+  const index = [key, key.toLowerCase()]
+    .map((k) => state.job.classKeys.indexOf(k))
+    .find((i) => i >= 0);
   return index === undefined ? COMMANDS.get(key) : () => chooseClass(index);
 }

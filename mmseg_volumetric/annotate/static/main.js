@@ -58,7 +58,8 @@ perform(async () => {
   Object.assign(job, { classKeys: classKeys(job), sizeKeys: sizeKeys(job) });
   build(job);
   // Until an image's row has come, keys would have nothing to act on.
-  const listen = (type, handler) => document.addEventListener(type, (event) => state.row && handler(event));
+  const listen = (type, handler) =>
+    document.addEventListener(type, (event) => state.row && handler(event));
   listen("keydown", (event) => {
     state.hovered = null;
     onKey(event);

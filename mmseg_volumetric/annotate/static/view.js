@@ -22,7 +22,11 @@ function button(data, ...parts) {
 
 export function build(job) {
   job.classes.forEach((name, index) => {
-    const parts = [["kbd", job.classKeys[index]], ["span", name, "name"], ["span", "", "size"]];
+    const parts = [
+      ["kbd", job.classKeys[index]],
+      ["span", name, "name"],
+      ["span", "", "size"],
+    ];
     element("classes").append(Object.assign(button({ index }, ...parts), { title: name }));
   });
   for (const { key, cell, text } of job.sizeKeys) {
@@ -34,7 +38,10 @@ export function build(job) {
 export async function showImage(address) {
   const image = element("image");
   image.src = address;
-  element("frame").hidden = !(await image.decode().then(() => true, () => false));
+  element("frame").hidden = !(await image.decode().then(
+    () => true,
+    () => false,
+  ));
   element("frame").style.setProperty("--aspect", image.naturalWidth / image.naturalHeight || 1);
   return !element("frame").hidden;
 }
@@ -73,10 +80,12 @@ export function render(state, changed) {
 }
 
 function prompt(job, draft, cells) {
-  if (draft.chosen === null) return "Press the letter of a class that you see, then a digit for its size.";
+  if (draft.chosen === null)
+    return "Press the letter of a class that you see, then a digit for its size.";
   const name = job.classes[draft.chosen];
   if (draft.given[draft.chosen] !== null) return "Press another class's letter, or Enter to save.";
-  if (cells[draft.chosen] === REST) return `Press a digit for ${name}, or Enter to give it the rest.`;
+  if (cells[draft.chosen] === REST)
+    return `Press a digit for ${name}, or Enter to give it the rest.`;
   return `Press a digit: how much of the image is ${name}?`;
 }
 
@@ -87,13 +96,20 @@ function renderNotices(job, row, cells) {
   say("sum", over || (short ? `${percent(1 - most)}% or more has no class yet.` : ""));
 
   const doubts = row.doubts.map(
-    (doubt) => `${doubt.class} was labelled ${doubt.stated || "?"}, but the model sees ${doubt.predicted || "?"}`,
+    (doubt) =>
+      `${doubt.class} was labelled ${doubt.stated || "?"}, but the model sees ${doubt.predicted || "?"}`,
   );
-  say("doubts", doubts.length ? `Doubtful ${row.index + 1} of ${job.doubtful}: ${doubts.join("; ")}.` : "");
+  say(
+    "doubts",
+    doubts.length ? `Doubtful ${row.index + 1} of ${job.doubtful}: ${doubts.join("; ")}.` : "",
+  );
 
   element("lost").hidden = !row.lost.length;
   const examples = row.lost.slice(0, 3).join(", ") + (row.lost.length > 3 ? ", ..." : "");
-  say("lost-text", `Another program undid ${row.lost.length} of your answers in ${job.table}: ${examples}`);
+  say(
+    "lost-text",
+    `Another program undid ${row.lost.length} of your answers in ${job.table}: ${examples}`,
+  );
 }
 
 /** The patch has the image's shape. Its outline is the most that a size means, its tint the least. */
@@ -105,7 +121,12 @@ export function renderPatch({ job, draft, patch, pointer, hovered }) {
   const side = Math.sqrt(high);
   const place = (centre) => `${100 * Math.min(Math.max(centre - side / 2, 0), 1 - side)}%`;
   const [outer, inner] = [`${100 * side}%`, `${100 * Math.sqrt(low / high)}%`];
-  Object.assign(element("patch").style, { width: outer, height: outer, left: place(pointer.x), top: place(pointer.y) });
+  Object.assign(element("patch").style, {
+    width: outer,
+    height: outer,
+    left: place(pointer.x),
+    top: place(pointer.y),
+  });
   Object.assign(element("patch-least").style, { width: inner, height: inner });
   // A small patch would be hidden by its own caption.
   element("patch-text").hidden = side < 0.12;
