@@ -157,6 +157,20 @@ def test_the_saved_config_keeps_text_and_runs_under_a_plain_runner(tiny_config, 
     assert (tmp_path / "plain/best_mIoU_iter_4.pth").exists()
 
 
+def test_reading_options_are_saved_with_the_run(tiny_config, scenes, data, tmp_path, capsys):
+    data.sizes.write_text("image,plot,sky,grass\n01,7,2,5\n02,8,2,5\n")
+    for path in (scenes / "masks").iterdir():
+        Image.fromarray(np.array(Image.open(path)) * 255).save(path)
+    tiny_config.dump(tmp_path / "tiny.py")
+    command = ["train", tmp_path / "tiny.py", "--images", data.images, "--sizes", data.sizes]
+    command += ["--val-masks", scenes / "masks", "--value-map", "255=1"]
+    command += ["--classes", "sky,grass", "--scale", "daubenmire"]
+    assert main(list(map(str, command))) == 0
+    assert "codes of the scale daubenmire" in capsys.readouterr().out
+    assert main(["test", saved_config(tmp_path / "run"), str(tmp_path / "run/iter_4.pth")]) == 0
+    assert "mIoU" in capsys.readouterr().out.splitlines()[-1]
+
+
 def test_validation_scales_deep_images_as_training_did(tiny_config, scenes, data, tmp_path):
     for number, path in enumerate(sorted(data.images.iterdir())):
         Image.fromarray(np.full((32, 40), 1000 + 100 * number, np.uint16)).save(path)
