@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mmseg_volumetric.annotate import annotate_images as annotate_images
+    from mmseg_volumetric.apis.audit import audit as audit
     from mmseg_volumetric.apis.data import Data as Data
+    from mmseg_volumetric.apis.demo import demo as demo
+    from mmseg_volumetric.apis.evaluate import evaluate as evaluate
+    from mmseg_volumetric.apis.fitting import fit as fit
+    from mmseg_volumetric.apis.predict import predict as predict
     from mmseg_volumetric.apis.test import test as test
     from mmseg_volumetric.apis.train import train as train
     from mmseg_volumetric.errors import InputError as InputError
@@ -26,8 +31,13 @@ _EXPORTS = {
     "ReadOptions": "sizes",
     "SizeTable": "sizes",
     "annotate_images": "annotate",
+    "audit": "apis.audit",
     "check": "sizes",
+    "demo": "apis.demo",
+    "evaluate": "apis.evaluate",
+    "fit": "apis.fitting",
     "import_labels": "sizes.importers",
+    "predict": "apis.predict",
     "read_boxes": "sizes.importers",
     "read_table": "sizes",
     "simulate": "sizes",

@@ -1,5 +1,6 @@
 """Writing files so that a kill never leaves half of one."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,3 +33,9 @@ def write_text(path: StrPath, text: str) -> None:
 def refuse_overwrite(path: StrPath, overwrite: bool) -> None:
     if not overwrite and Path(path).exists():
         raise InputError(f"{path} exists already. Choose another name, or pass --overwrite.")
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -12,12 +12,15 @@ from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath
 
 
-def shipped_configs() -> dict[str, Path]:
-    """The package's own configs, by name."""
+def configs_root() -> Path:
     package = Path(plugin.__file__).parent
     # A wheel holds them inside the package; a checkout, beside it.
-    root = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    return {path.stem: path for path in sorted(root.glob("[!_]*/*.py"))}
+    return package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+
+
+def shipped_configs() -> dict[str, Path]:
+    """The package's own configs, by name."""
+    return {path.stem: path for path in sorted(configs_root().glob("[!_]*/*.py"))}
 
 
 def load_config(config: StrPath | Config) -> Config:

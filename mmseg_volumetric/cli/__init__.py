@@ -13,11 +13,16 @@ from mmseg_volumetric.errors import InputError
 # Modules of this package, in the order of --help. Each has `add_parser(subparsers)`, which sets
 # `run`, and imports its work inside `run` so that the others start at once.
 COMMANDS = (
+    "demo",
     "annotate",
     "import",
     "template",
     "check",
     "simulate",
+    "fit",
+    "predict",
+    "evaluate",
+    "audit",
     "train",
     "test",
 )

@@ -1,4 +1,4 @@
-"""The options that `train` and `test` share."""
+"""The options of the commands that start an MMEngine runner."""
 
 import argparse
 import os
@@ -13,9 +13,8 @@ if TYPE_CHECKING:
 CONFIG_HELP = "a config file, or the name of a shipped one such as deeplabv3_qvl_voc"
 
 
-def add_runner_options(parser: argparse.ArgumentParser) -> None:
+def add_launch_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--work-dir", metavar="DIR", help="where logs and checkpoints go")
     add(
         "--cfg-options",
         nargs="+",
@@ -23,10 +22,15 @@ def add_runner_options(parser: argparse.ArgumentParser) -> None:
         type=_assignment,
         default=[],
         metavar="KEY=VALUE",
-        help="override settings of the config, as in train_cfg.max_iters=100",
+        help="override settings of the config, by their dotted keys",
     )
     add("--launcher", choices=("none", "pytorch", "slurm", "mpi"), default="none")
     add("--local-rank", "--local_rank", type=int, default=0, help=argparse.SUPPRESS)
+
+
+def add_runner_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--work-dir", metavar="DIR", help="where logs and checkpoints go")
+    add_launch_options(parser)
     add = parser.add_argument_group("data", "By default, what the config names.").add_argument
     add("--data-root", metavar="DIR", help="the folder of the config's data set")
     add("--images", metavar="DIR", help="your own images, in place of the config's data set")
@@ -45,15 +49,17 @@ def data_options(args: argparse.Namespace) -> "Data":
 
 
 def runner_options(args: argparse.Namespace) -> dict[str, Any]:
+    return dict(launch_options(args), data_root=args.data_root, work_dir=args.work_dir)
+
+
+def launch_options(args: argparse.Namespace) -> dict[str, Any]:
     from mmengine import DictAction
 
     # `torch.distributed.launch` passes the rank as an argument; MMEngine reads the variable.
     os.environ.setdefault("LOCAL_RANK", str(args.local_rank))
     parsed = argparse.Namespace()
     DictAction([], "cfg_options")(None, parsed, args.cfg_options)
-    return dict(
-        vars(parsed), data_root=args.data_root, work_dir=args.work_dir, launcher=args.launcher
-    )
+    return dict(vars(parsed), launcher=args.launcher)
 
 
 def _assignment(text: str) -> str:

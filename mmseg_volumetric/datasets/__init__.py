@@ -4,11 +4,13 @@ import mmseg_volumetric.compat  # noqa: F401  (MMSeg does not import without it)
 from mmseg_volumetric.datasets.folder import VolumetricDataset
 from mmseg_volumetric.datasets.transforms import PackSizeInputs, ReadImage, ReadMask
 from mmseg_volumetric.datasets.voc import VolumetricVOCDataset
+from mmseg_volumetric.datasets.working_scale import ReadScaledImage
 
 __all__ = [
     "PackSizeInputs",
     "ReadImage",
     "ReadMask",
+    "ReadScaledImage",
     "VolumetricDataset",
     "VolumetricVOCDataset",
 ]

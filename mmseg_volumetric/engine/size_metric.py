@@ -42,7 +42,8 @@ class SizeErrorMetric(BaseMetric):
         shares, *labels = map(torch.stack, zip(*filter(None, results), strict=True))
         errors = size_errors(shares, SizeLabels(*labels))
         classes = self.dataset_meta["classes"]
-        table = PrettyTable(["Class", "Predicted %", "Labelled %", "Outside %", "Error %"])
+        titles = "Predicted %", "Labelled %", "Distance %", "Outside %", "Error %"
+        table = PrettyTable(["Class", *titles])
         for name, values in zip(classes, torch.stack(errors, 1).tolist(), strict=True):
             table.add_row([name, *(f"{100 * value:.2f}" for value in values)])
         print_log(f"Sizes of the predicted masks:\n{table}", "current")

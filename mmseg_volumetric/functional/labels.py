@@ -1,5 +1,6 @@
 """Size labels as tensors."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from torch import Tensor
@@ -23,3 +24,11 @@ class SizeLabels(NamedTuple):
     @property
     def absent(self) -> Tensor:
         return self.upper == 0
+
+    @property
+    def known(self) -> Tensor:
+        """True where the label says anything at all."""
+        return self.present | (self.upper < 1)
+
+    def select(self, rows: Sequence[int]) -> "SizeLabels":
+        return SizeLabels(*(field[list(rows)] for field in self))

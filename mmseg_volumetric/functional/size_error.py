@@ -17,6 +17,7 @@ class SizeErrors(NamedTuple):
     Attributes:
         predicted: The predicted share.
         labelled: The point estimate, or else the allowed share nearest to the prediction.
+        distance: The distance from the prediction to that.
         outside: The distance from the prediction to the labelled bounds.
         relative: sum |predicted - labelled| / sum max(predicted, labelled), from 0 to 1. Like
             IoU it weighs small and large classes alike, and is NaN for a class in neither.
@@ -24,16 +25,17 @@ class SizeErrors(NamedTuple):
 
     predicted: Tensor
     labelled: Tensor
+    distance: Tensor
     outside: Tensor
     relative: Tensor
 
 
 def size_errors(shares: Tensor, labels: SizeLabels) -> SizeErrors:
     """Compare `shares` of shape (images, classes) with their labels."""
-    known = labels.present | (labels.upper < 1)
     floor = torch.maximum(labels.lower, labels.present * LEAST_PRESENT_SHARE)
     labelled = torch.where(labels.target.isnan(), shares.clamp(floor, labels.upper), labels.target)
     outside = (shares - shares.clamp(labels.lower, labels.upper)).abs()
-    shares, labelled = shares * known, labelled * known
-    relative = (shares - labelled).abs().sum(0) / torch.maximum(shares, labelled).sum(0)
-    return SizeErrors(shares.mean(0), labelled.mean(0), outside.mean(0), relative)
+    shares, labelled = shares * labels.known, labelled * labels.known
+    distance = (shares - labelled).abs()
+    relative = distance.sum(0) / torch.maximum(shares, labelled).sum(0)
+    return SizeErrors(shares.mean(0), labelled.mean(0), distance.mean(0), outside.mean(0), relative)

@@ -1,7 +1,7 @@
 """Image and mask files: finding, reading, checking and drawing. Nothing here imports torch."""
 
 from mmseg_volumetric.images.decoding import MAX_PIXELS, image_size
-from mmseg_volumetric.images.drawing import overlay, palette, write_mask
+from mmseg_volumetric.images.drawing import overlay, palette, preview, write_mask
 from mmseg_volumetric.images.listing import IMAGE_SUFFIXES, list_images, list_masks
 from mmseg_volumetric.images.mask_checks import MaskCounts, check_masks
 from mmseg_volumetric.images.masks import VOID, read_mask
@@ -22,6 +22,7 @@ __all__ = [
     "match_masks",
     "overlay",
     "palette",
+    "preview",
     "read_image",
     "read_mask",
     "write_mask",

@@ -1,5 +1,6 @@
 """Making masks visible."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from PIL import Image
 
 from mmseg_volumetric.files import StrPath, atomic_path
 from mmseg_volumetric.images.masks import VOID, VOID_COLOUR
+from mmseg_volumetric.images.pixels import read_image
 
 
 def palette(num_classes: int) -> NDArray[np.uint8]:
@@ -37,3 +39,15 @@ def overlay(
         raise ValueError(f"The image is {image.shape[:2]}, but the mask is {mask.shape}.")
     tint = Image.fromarray(palette(VOID + 1)[mask])
     return np.array(Image.blend(Image.fromarray(image), tint, opacity))
+
+
+def preview(
+    path: StrPath, mask: NDArray[np.uint8] | None, side: int, value_range: Sequence[float] | None
+) -> Image.Image:
+    """Return an image file shrunk to fit a square, and tinted with its mask if one is given."""
+    image = Image.fromarray(read_image(path, value_range=value_range, min_size=side))
+    image.thumbnail((side, side))
+    if mask is None:
+        return image
+    small = Image.fromarray(mask).resize(image.size, Image.Resampling.NEAREST)
+    return Image.fromarray(overlay(np.asarray(image), np.asarray(small)))

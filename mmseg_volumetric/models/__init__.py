@@ -1,7 +1,7 @@
 """Registered models and losses."""
 
 import mmseg_volumetric.compat  # noqa: F401  (MMSeg does not import without it)
-from mmseg_volumetric.models import losses, weights
+from mmseg_volumetric.models import detail, losses, weights
 from mmseg_volumetric.models.head_hooks import class_logits
 from mmseg_volumetric.models.segmentor import VolumetricEncoderDecoder
 from mmseg_volumetric.models.supervision import SizeSupervision
@@ -10,6 +10,7 @@ __all__ = [
     "SizeSupervision",
     "VolumetricEncoderDecoder",
     "class_logits",
+    "detail",
     "losses",
     "weights",
 ]

@@ -1,6 +1,11 @@
 """Registered losses for a segmentor's `size_losses`."""
 
 from mmseg_volumetric.models.losses.base import SizeLoss
+from mmseg_volumetric.models.losses.recipe_losses import (
+    ColourSmoothnessLoss,
+    FeatureSmoothnessLoss,
+    SizeDivergenceLoss,
+)
 from mmseg_volumetric.models.losses.size_losses import (
     NegativeLoss,
     OutsideQuadraticVolumeLoss,
@@ -9,9 +14,12 @@ from mmseg_volumetric.models.losses.size_losses import (
 )
 
 __all__ = [
+    "ColourSmoothnessLoss",
+    "FeatureSmoothnessLoss",
     "NegativeLoss",
     "OutsideQuadraticVolumeLoss",
     "QuadraticVolumeLoss",
+    "SizeDivergenceLoss",
     "SizeLoss",
     "TagLoss",
 ]

@@ -1,0 +1,27 @@
+# The model that `fit` tries on photographs: a frozen backbone, whose features are computed once.
+_base_ = ["../models/dinov2_detail.py", "../runtime.py"]
+model = dict(neck=dict(projection=(768, 256)), decode_head=dict(in_channels=256))
+
+# The trial leaves some rows out. If it wins, the final stage goes on from it with all rows.
+steps = dict(trial=600, final=600)
+batch_size = 8
+optim_wrapper = dict(optimizer=dict(type="AdamW", lr=0.005, weight_decay=0.05, fused=True))
+param_scheduler = dict(type="OneCycleLR", eta_max=0.005, pct_start=0.1, by_epoch=False)
+
+test_cfg = dict(type="TestLoop")
+test_evaluator = dict(type="IoUMetric")
+test_dataloader = dict(
+    batch_size=1,
+    sampler=dict(type="DefaultSampler", shuffle=False),
+    dataset=dict(
+        type="VolumetricDataset",
+        images="images",
+        masks="masks",
+        test_mode=True,
+        pipeline=[
+            dict(type="ReadScaledImage", resolution=388, multiple=14),
+            dict(type="ReadMask"),
+            dict(type="PackSizeInputs"),
+        ],
+    ),
+)

@@ -1,0 +1,64 @@
+"""The candidates that `fit` tries, as configs sized to the data."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmengine import Config
+
+from mmseg_volumetric.apis import configs
+from mmseg_volumetric.errors import InputError
+from mmseg_volumetric.models.detail import DINOv2
+from mmseg_volumetric.sizes import SizeTable
+
+COLOUR, DINOV2 = "colour", "dinov2"
+RESOLUTIONS = range(56, 4097)
+# The colour model works at every pixel, and past this side it would need gigabytes.
+MAX_COLOUR_RESOLUTION = 2048
+# The schedule in a config is for this many images. It follows the square root of their number.
+NOMINAL_IMAGES = 300
+SCHEDULE_FACTORS = 0.5, 8.0
+
+
+def candidate_configs(
+    table: SizeTable,
+    backbone: str | None,
+    resolution: int | None,
+    cfg_options: Mapping[str, Any] | None,
+) -> dict[str, Config]:
+    """The colour model's config and, unless `backbone` is "none", the DINOv2 model's."""
+    if resolution is not None and resolution not in RESOLUTIONS:
+        raise InputError(f"--resolution must be {RESOLUTIONS[0]} to {RESOLUTIONS[-1]} pixels.")
+    names = [COLOUR] if backbone == "none" else [COLOUR, DINOV2]
+    candidates = {name: _config(name, table) for name in names}
+    if resolution:
+        reader = _reader(candidates[COLOUR])
+        reader.resolution = min(max(resolution, reader.resolution), MAX_COLOUR_RESOLUTION)
+    if cfg := candidates.get(DINOV2):
+        _reader(cfg).resolution = resolution or _reader(cfg).resolution
+        _set_backbone(cfg, backbone or cfg.model.backbone.name)
+    configs.merge_options(candidates[names[-1]], cfg_options)
+    return candidates
+
+
+def _config(name: str, table: SizeTable) -> Config:
+    shipped = configs.load_config(configs.configs_root() / "_base_" / "fit" / f"{name}.py")
+    cfg = Config(shipped.to_dict())
+    cfg.model.decode_head.num_classes = len(table.classes)
+    factor = np.clip((len(table) / NOMINAL_IMAGES) ** 0.5, *SCHEDULE_FACTORS)
+    cfg.steps = {stage: round(steps * float(factor)) for stage, steps in cfg.steps.items()}
+    return cfg
+
+
+def _reader(cfg: Config) -> Any:
+    return cfg.test_dataloader.dataset.pipeline[0]
+
+
+def _set_backbone(cfg: Config, name: str) -> None:
+    text = configs.config_path(name) if Path(name).expanduser().is_dir() else configs.Text(name)
+    backbone = DINOv2(text)
+    cfg.model.backbone.update(name=text, checksum=backbone.checksum)
+    kept = min(cfg.model.neck.projection[1], backbone.channels)
+    cfg.model.neck.projection = (backbone.channels, kept)
+    cfg.model.decode_head.in_channels = kept

@@ -1,0 +1,1 @@
+"""A run folder, and what is read from it."""

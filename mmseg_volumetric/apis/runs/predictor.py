@@ -1,0 +1,51 @@
+"""A model together with the pipeline that feeds it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from mmengine import Config
+from mmengine.dataset import Compose, pseudo_collate
+from mmengine.device import get_device
+from mmengine.registry import DefaultScope
+from mmseg.registry import MODELS
+from numpy.typing import NDArray
+from torch import Tensor
+
+from mmseg_volumetric.files import StrPath
+from mmseg_volumetric.models.detail import DetailSegmentor, DINOv2
+
+
+class Predictor:
+    """Builds the model of `config`, on a GPU if there is one. Calling it gives an image's mask.
+
+    Args:
+        value_range: How images of more than 8 bits are scaled.
+        cache: A folder that keeps the backbone's tokens.
+    """
+
+    def __init__(
+        self, config: Config, value_range: Sequence[float] | None, cache: StrPath | None = None
+    ) -> None:
+        self.config, self.value_range = config, value_range
+        with DefaultScope.overwrite_default_scope("mmseg"):
+            self.model: DetailSegmentor = MODELS.build(config.model).to(get_device())
+            self.pipeline = Compose(config.test_dataloader.dataset.pipeline)
+        if isinstance(self.model.backbone, DINOv2):
+            self.model.backbone.cache = cache
+
+    @torch.no_grad()
+    def __call__(self, image: Path) -> NDArray[np.uint8]:
+        self.model.eval()
+        return self.model.test_step(self._batch(image))[0].pred_sem_seg.data[0].cpu().numpy()
+
+    @torch.no_grad()
+    def measure(self, image: Path) -> tuple[Tensor, ...]:
+        """What the neck measures of `image` for training, before it is standardised."""
+        inputs = self.model.data_preprocessor(self._batch(image))["inputs"]
+        return self.model.neck.train().measure(self.model.backbone(inputs))
+
+    def _batch(self, image: Path) -> dict:
+        item = dict(img_path=str(image), value_range=self.value_range)
+        return pseudo_collate([self.pipeline(item)])

@@ -1,0 +1,56 @@
+"""`fit`: train a segmenter with the default recipe."""
+
+import argparse
+
+from mmseg_volumetric.cli.mask_options import add_mask_options, mask_options
+from mmseg_volumetric.cli.run_options import add_cache_option, warn
+from mmseg_volumetric.cli.runner_options import add_launch_options, launch_options
+from mmseg_volumetric.cli.table_options import add_table_options, read_options
+
+
+def add_parser(subparsers: argparse._SubParsersAction) -> None:
+    summary = "train a segmenter from a folder of images and a size table"
+    parser = subparsers.add_parser("fit", help=summary, description=summary)
+    add = parser.add_argument
+    add("sizes", nargs="?", help="the size table; not needed if every image has a mask")
+    add("--images", required=True, metavar="DIR", help="the image folder")
+    add("-o", "--output", required=True, metavar="RUN", help="the run folder; repeat to resume")
+    add("--masks", metavar="DIR", help="masks for some or all images")
+    add("--list", metavar="FILE", help="use only the images named in this file")
+    add("--seed", type=int, default=0)
+    add("--resolution", type=int, metavar="PIXELS", help="the working scale; 388 by default")
+    add("--backbone", metavar="NAME", help="a DINOv2 model's hub name or folder, or none")
+    add("--overwrite", action="store_true", help="replace a finished run")
+    add_cache_option(parser)
+    add_launch_options(parser)
+    add_table_options(parser)
+    add_mask_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from mmengine.dist import is_main_process
+
+    from mmseg_volumetric.apis.fitting import fit
+    from mmseg_volumetric.apis.runs.folder import REPORT
+
+    fitted = fit(
+        args.sizes,
+        args.images,
+        args.output,
+        masks=args.masks,
+        ids=args.list,
+        table_options=read_options(args),
+        mask_options=mask_options(args),
+        seed=args.seed,
+        backbone=args.backbone,
+        resolution=args.resolution,
+        cache=args.cache,
+        overwrite=args.overwrite,
+        **launch_options(args),
+    )
+    if is_main_process():
+        print(f"The {fitted.model} model, on the rows held back from its trial:")
+        print(fitted.held_back.describe(), flush=True)
+        warn(fitted.findings)
+        print(f"Look at {fitted.folder / REPORT}")

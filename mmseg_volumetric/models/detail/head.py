@@ -1,0 +1,70 @@
+"""A light head that joins coarse tokens with fine colour."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mmseg.models.decode_heads.decode_head import BaseDecodeHead
+from mmseg.registry import MODELS
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mmseg_volumetric.functional.filter_bank import CHANNELS
+
+
+@MODELS.register_module()
+class DetailHead(BaseDecodeHead):
+    """Logits on the grid of a `DetailNeck`'s filter bank.
+
+    Each token gives coarse logits and a short code. At each point, the code decides how colour
+    and texture correct those logits. No layer looks at the whole image, so the head cannot meet
+    the sizes by pooling.
+
+    Args:
+        in_channels: The channels of the tokens, or 0 to classify by colour and texture alone.
+        channels: The width of the token layer.
+        detail_channels: The width of the code, or 0 for no correction.
+        dropout_ratio: The part of the token channels that is dropped in training.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        channels: int = 256,
+        detail_channels: int = 32,
+        dropout_ratio: float = 0.2,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(
+            in_channels, channels, dropout_ratio=dropout_ratio, init_cfg=None, **kwargs
+        )
+        del self.conv_seg
+        self.detail_channels = detail_channels
+        if in_channels:
+            self.token_layer = nn.Sequential(nn.Linear(in_channels, channels), nn.ReLU(True))
+            self.coarse = nn.Linear(channels, self.num_classes)
+        if detail_channels:
+            self.code = nn.Linear(channels, detail_channels) if in_channels else None
+            self.colour = nn.Linear(CHANNELS, detail_channels)
+            self.correction = nn.Linear(detail_channels, self.num_classes)
+            nn.init.zeros_(self.correction.weight)
+            nn.init.zeros_(self.correction.bias)
+
+    def forward(self, inputs: Sequence[Tensor]) -> Tensor:
+        bank, grid = inputs[0], inputs[0].shape[2:]
+        parts = []
+        if self.in_channels:
+            tokens = self.dropout(inputs[1]) if self.dropout else inputs[1]
+            hidden = self.token_layer(tokens.movedim(1, -1))
+            parts.append(_upsample(self.coarse(hidden), grid))
+        if self.detail_channels:
+            detail = self.colour(bank.movedim(1, -1))
+            if self.code is not None:
+                detail = detail + _upsample(self.code(hidden), grid)
+            # The factor lets this small branch keep pace with the tokens at one learning rate.
+            parts.append(4 * self.correction(detail.relu_()))
+        return sum(parts[1:], parts[0]).movedim(-1, 1).contiguous()
+
+
+def _upsample(maps: Tensor, grid: Sequence[int]) -> Tensor:
+    """Bilinear interpolation of (batch, height, width, channels)."""
+    return F.interpolate(maps.movedim(-1, 1), tuple(grid), mode="bilinear").movedim(1, -1)

@@ -1,0 +1,87 @@
+"""The segmentor that trains on stored features and refines its predictions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmengine.structures import PixelData
+from mmseg.models import SegDataPreProcessor
+from mmseg.registry import MODELS
+from mmseg.structures import SegDataSample
+from mmseg.utils import add_prefix
+from torch import Tensor
+from torch.nn import functional as F
+
+from mmseg_volumetric.functional.affinity import resize
+from mmseg_volumetric.functional.filter_bank import MEDIUM
+from mmseg_volumetric.functional.prediction import Prediction, unpadded_area
+from mmseg_volumetric.functional.refinement import full_size_mask, refine
+from mmseg_volumetric.models.monitor import training_progress
+from mmseg_volumetric.models.segmentor import VolumetricEncoderDecoder
+from mmseg_volumetric.models.supervision import mask_losses
+
+
+@MODELS.register_module()
+class DetailPreProcessor(SegDataPreProcessor):
+    """A `SegDataPreProcessor` that also takes a batch of stored `features`, and pads those."""
+
+    def forward(self, data: dict, training: bool = False) -> dict[str, Any]:
+        if "features" not in data:
+            return super().forward(data, training)
+        data = self.cast_data(data)
+        inputs = [_stack(maps) for maps in data["features"]]
+        for sample in data["data_samples"]:
+            if "gt_sem_seg" in sample:
+                mask = _pad(sample.gt_sem_seg.data, inputs[0].shape[2:], self.seg_pad_val)
+                sample.gt_sem_seg = PixelData(data=mask)
+        return dict(inputs=inputs, data_samples=data["data_samples"])
+
+
+@MODELS.register_module()
+class DetailSegmentor(VolumetricEncoderDecoder):
+    """For a `DetailNeck` and a `DetailHead`. It trains on images or on the neck's stored output.
+
+    `test_cfg` holds the arguments of `refine`, and `prior_weight`: the factor on the log of each
+    class's mean share that is taken off its logit. A prediction is only `pred_sem_seg`, since
+    logits at the size of a photograph would take gigabytes.
+    """
+
+    class_prior: Tensor
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.register_buffer("class_prior", torch.ones(self.num_classes))
+
+    def loss(self, inputs: Any, data_samples: Sequence[SegDataSample]) -> dict[str, Tensor]:
+        if isinstance(inputs, Tensor):
+            return super().loss(inputs, data_samples)
+        bank = inputs[0]
+        logits = self.decode_head(inputs).float()
+        shapes = torch.tensor([sample.img_shape for sample in data_samples], device=bank.device)
+        area = unpadded_area(shapes, bank.shape[2:], bank.shape[2:])
+        prediction = Prediction(logits, area, bank[:, MEDIUM], inputs[-1], training_progress())
+        values = self.supervision(prediction, data_samples)
+        return add_prefix(values | mask_losses(self.decode_head, logits, data_samples), "decode")
+
+    def predict(self, inputs: Tensor, data_samples: list[SegDataSample]) -> list[SegDataSample]:
+        settings = dict(self.test_cfg or {})
+        adjustment = settings.pop("prior_weight", 0) * self.class_prior.log()[:, None, None]
+        for image, sample in zip(inputs.split(1), data_samples, strict=True):
+            height, width = sample.img_shape
+            image = image[..., :height, :width]
+            bank, *tokens = self.extract_feat(image)
+            logits = self.decode_head([bank, *(maps.float() for maps in tokens)]) - adjustment
+            logits, classes = refine(logits, resize(image, bank.shape[2:]), *tokens, **settings)
+            sample.pred_sem_seg = PixelData(data=full_size_mask(logits, classes, sample.ori_shape))
+        return data_samples
+
+
+def _stack(maps: Sequence[Tensor]) -> Tensor:
+    size = [max(single.shape[axis] for single in maps) for axis in (1, 2)]
+    # Channels last, as the head's linear layers read them.
+    return torch.stack([_pad(single, size, 0).movedim(0, -1) for single in maps]).movedim(-1, 1)
+
+
+def _pad(maps: Tensor, size: Sequence[int], value: int) -> Tensor:
+    padding = (0, size[1] - maps.shape[2], 0, size[0] - maps.shape[1])
+    return F.pad(maps, padding, value=value) if any(padding) else maps

@@ -1,0 +1,88 @@
+"""The losses of the default recipe. Each comes in gradually, over a `ramp` of training."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from mmseg.registry import MODELS
+from torch import Tensor
+
+from mmseg_volumetric.functional import smoothness
+from mmseg_volumetric.functional.labels import SizeLabels
+from mmseg_volumetric.functional.prediction import Prediction
+from mmseg_volumetric.functional.size_divergence import size_divergence_loss
+from mmseg_volumetric.models.losses.base import SizeLoss
+
+
+class RampedLoss(SizeLoss):
+    """A loss with a `ramp`: the parts of training at which it starts and reaches full strength."""
+
+    def __init__(self, ramp: Sequence[float] = (0.2, 0.5), **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.start, self.end = ramp
+
+    def strength(self, progress: float) -> float:
+        if progress >= self.end:
+            return 1.0
+        return max(0.0, progress - self.start) / max(self.end - self.start, 1e-9)
+
+
+@MODELS.register_module()
+class SizeDivergenceLoss(RampedLoss):
+    """`size_divergence_loss` on the shares of a sharpened softmax.
+
+    Blurred probabilities can meet every size while their argmax does not. Over the ramp, the
+    factor on the logits rises from 1 to `sharpness`, which takes that way out away.
+    """
+
+    default_name = "loss_size"
+
+    def __init__(self, tolerance: float = 0.02, sharpness: float = 3.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.tolerance, self.sharpness = tolerance, sharpness
+
+    def compute(self, prediction: Prediction, labels: SizeLabels) -> Tensor:
+        factor = 1 + (self.sharpness - 1) * self.strength(prediction.progress)
+        sharp = replace(prediction, logits=prediction.logits * factor)
+        return size_divergence_loss(sharp.shares, labels, self.tolerance)
+
+
+class SmoothnessLoss(RampedLoss):
+    """A regulariser for the images that have size labels. A mask needs no such guess."""
+
+    def compute(self, prediction: Prediction, labels: SizeLabels) -> Tensor:
+        strength = self.strength(prediction.progress)
+        if not strength:
+            return 0 * prediction.logits[:, 0, 0, 0].sum()
+        return strength * (self.disagreement(prediction) * labels.known.any(1)).mean()
+
+    @abstractmethod
+    def disagreement(self, prediction: Prediction) -> Tensor:
+        """The cost of each image."""
+
+
+@MODELS.register_module()
+class ColourSmoothnessLoss(SmoothnessLoss):
+    default_name = "loss_colour"
+
+    def __init__(self, distances: Sequence[int] = (1, 2), **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.distances = distances
+
+    def disagreement(self, prediction: Prediction) -> Tensor:
+        assert prediction.images is not None
+        return smoothness.colour_disagreement(prediction, prediction.images, self.distances)
+
+
+@MODELS.register_module()
+class FeatureSmoothnessLoss(SmoothnessLoss):
+    default_name = "loss_feature"
+
+    def __init__(self, temperature: float = 0.1, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.temperature = temperature
+
+    def disagreement(self, prediction: Prediction) -> Tensor:
+        assert prediction.features is not None
+        return smoothness.feature_disagreement(prediction, prediction.features, self.temperature)
