@@ -18,7 +18,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("--masks", metavar="DIR", help="masks for some or all images")
     add("--list", metavar="FILE", help="use only the images named in this file")
     add("--seed", type=int, default=0)
-    add("--resolution", type=int, metavar="PIXELS", help="the working scale; 388 by default")
+    add("--resolution", type=int, metavar="PIXELS", help="the working scale; 420 by default")
     add("--backbone", metavar="NAME", help="a DINOv2 model's hub name or folder, or none")
     add("--overwrite", action="store_true", help="replace a finished run")
     add_cache_option(parser)

@@ -33,12 +33,18 @@ def entry_divergence(shares: Tensor, goal: Tensor) -> Tensor:
     return torch.xlogy(goal, goal) - goal * shares.log() - goal + shares
 
 
-def size_divergence_loss(shares: Tensor, labels: SizeLabels, tolerance: float = 0.02) -> Tensor:
-    """The sum over classes of t log(1 + d / t), for `entry_divergence` d and tolerance t.
+def size_divergence_loss(
+    shares: Tensor, labels: SizeLabels, tolerance: float = 0.02, slack: float = 0.0
+) -> Tensor:
+    """The sum over classes of t log(1 + d / t), for `entry_divergence` d and `tolerance` t.
 
-    The logarithm lets go of a single size that is far off, and keeps the rest of its row. An
-    absent class costs d itself, its whole share: people misjudge sizes more often than presence.
+    The logarithm lets go of a single size that is far off, and keeps the rest of its row.
+
+    Args:
+        slack: How far each point target gives way to the allowed share nearest to the prediction,
+            from 0 to 1. The middle of a wide range is a poor guess at a size.
     """
-    divergence = entry_divergence(shares, goal_shares(shares, labels))
-    damped = tolerance * torch.log1p(divergence.clamp(min=0) / tolerance)
-    return torch.where(labels.absent, divergence, damped).sum(1).mean()
+    allowed = shares.detach().clamp(labels.lower, labels.upper)
+    goal = goal_shares(shares, labels._replace(target=labels.target.lerp(allowed, slack)))
+    divergence = entry_divergence(shares, goal).clamp(min=0)
+    return tolerance * torch.log1p(divergence / tolerance).sum(1).mean()

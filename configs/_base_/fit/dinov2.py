@@ -19,7 +19,7 @@ test_dataloader = dict(
         masks="masks",
         test_mode=True,
         pipeline=[
-            dict(type="ReadScaledImage", resolution=388, multiple=14),
+            dict(type="ReadScaledImage", resolution=420, multiple=14),
             dict(type="ReadMask"),
             dict(type="PackSizeInputs"),
         ],

@@ -108,6 +108,7 @@ class Candidate:
             randomness=dict(seed=self.seed),
             experiment_name=uuid4().hex,  # Runners with one name would share their state.
         ).train()
+        self.model.warm = True
         return progress.losses
 
     def _guess_masks(self, rows: Sequence[int]) -> dict[int, Tensor]:

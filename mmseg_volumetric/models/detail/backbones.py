@@ -62,7 +62,7 @@ class DINOv2(BaseModule):
                 f"The weights of {name} are not the ones that this model was trained on, whose "
                 f"SHA-256 is {checksum}. Name a folder with those in model.backbone.name."
             )
-        self.network = None if frozen else self._load()
+        self.network = None if frozen else self._load(torch.device("cpu"), torch.float32)
         self._frozen: dict[torch.device, nn.Module] = {}
 
     @cached_property
@@ -88,15 +88,13 @@ class DINOv2(BaseModule):
     def _frozen_tokens(self, images: Tensor) -> Tensor:
         device, dtype = images.device, fast_dtype(images.device)
         if device not in self._frozen:
-            self._frozen[device] = self._load(dtype).to(device).eval()
+            self._frozen[device] = self._load(device, dtype)
         return _tokens(self._frozen[device], images.to(dtype))
 
-    def _load(self, dtype: torch.dtype = torch.float32) -> nn.Module:
-        from transformers import AutoModel  # It takes seconds, and a cached run never needs it.
+    def _load(self, device: torch.device, dtype: torch.dtype) -> nn.Module:
+        from mmseg_volumetric.models.detail.network import load_network
 
-        network = AutoModel.from_pretrained(self.weights.parent, dtype=dtype)
-        network.embeddings.mask_token.requires_grad_(False)  # Unused, which DDP would refuse.
-        return network
+        return load_network(self.weights.parent, device, dtype)
 
 
 def _tokens(network: nn.Module, images: Tensor) -> Tensor:

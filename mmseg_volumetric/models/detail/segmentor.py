@@ -51,6 +51,8 @@ class DetailSegmentor(VolumetricEncoderDecoder):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.register_buffer("class_prior", torch.ones(self.num_classes))
+        # A run that goes on from a trained model sets this, so that no loss ramps in again.
+        self.warm = False
 
     def loss(self, inputs: Any, data_samples: Sequence[SegDataSample]) -> dict[str, Tensor]:
         if isinstance(inputs, Tensor):
@@ -59,7 +61,8 @@ class DetailSegmentor(VolumetricEncoderDecoder):
         logits = self.decode_head(inputs).float()
         shapes = torch.tensor([sample.img_shape for sample in data_samples], device=bank.device)
         area = unpadded_area(shapes, bank.shape[2:], bank.shape[2:])
-        prediction = Prediction(logits, area, bank[:, MEDIUM], inputs[-1], training_progress())
+        progress = 1.0 if self.warm else training_progress()
+        prediction = Prediction(logits, area, bank[:, MEDIUM], inputs[-1], progress)
         values = self.supervision(prediction, data_samples)
         return add_prefix(values | mask_losses(self.decode_head, logits, data_samples), "decode")
 

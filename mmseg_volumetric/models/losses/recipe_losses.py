@@ -14,6 +14,8 @@ from mmseg_volumetric.functional.prediction import Prediction
 from mmseg_volumetric.functional.size_divergence import size_divergence_loss
 from mmseg_volumetric.models.losses.base import SizeLoss
 
+FIRST_TOLERANCE = 0.5
+
 
 class RampedLoss(SizeLoss):
     """A loss with a `ramp`: the parts of training at which it starts and reaches full strength."""
@@ -32,20 +34,34 @@ class RampedLoss(SizeLoss):
 class SizeDivergenceLoss(RampedLoss):
     """`size_divergence_loss` on the shares of a sharpened softmax.
 
-    Blurred probabilities can meet every size while their argmax does not. Over the ramp, the
-    factor on the logits rises from 1 to `sharpness`, which takes that way out away.
+    It starts as a plain divergence to the point targets, since an untrained model finds every
+    size far off. The ramp leads to these settings.
+
+    Args:
+        tolerance, slack: As for the function.
+        sharpness: The factor on the logits. Blurred probabilities can meet every size while their
+            argmax does not, and this closes that way out.
     """
 
     default_name = "loss_size"
 
-    def __init__(self, tolerance: float = 0.02, sharpness: float = 3.0, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.tolerance, self.sharpness = tolerance, sharpness
+    def __init__(
+        self,
+        tolerance: float = 0.02,
+        slack: float = 0.8,
+        sharpness: float = 3.0,
+        ramp: Sequence[float] = (0.05, 0.5),
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(ramp, **kwargs)
+        self.tolerance, self.slack, self.sharpness = tolerance, slack, sharpness
 
     def compute(self, prediction: Prediction, labels: SizeLabels) -> Tensor:
-        factor = 1 + (self.sharpness - 1) * self.strength(prediction.progress)
-        sharp = replace(prediction, logits=prediction.logits * factor)
-        return size_divergence_loss(sharp.shares, labels, self.tolerance)
+        strength = self.strength(prediction.progress)
+        factor = 1 + (self.sharpness - 1) * strength
+        shares = replace(prediction, logits=prediction.logits * factor).shares
+        tolerance = FIRST_TOLERANCE * (self.tolerance / FIRST_TOLERANCE) ** strength
+        return size_divergence_loss(shares, labels, tolerance, self.slack * strength)
 
 
 class SmoothnessLoss(RampedLoss):
