@@ -7,17 +7,22 @@ import atexit
 import sys
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from importlib.machinery import ModuleSpec
+from importlib.metadata import distributions
 from importlib.util import find_spec, module_from_spec
+from pathlib import Path
 from typing import Any, NoReturn
 from unittest.mock import patch
 
+import mmcv
+import mmengine
 import numpy as np
 import torch
 from mmengine.config import config as config_module
 from mmengine.config.utils import MODULE2PACKAGE
 from mmengine.device import get_device
-from mmengine.dist import init_dist
+from mmengine.dist import init_dist, master_only
 from mmengine.logging import HistoryBuffer
 from mmengine.model import is_model_wrapper, revert_sync_batchnorm
 from mmengine.optim.optimizer import amp_optimizer_wrapper
@@ -25,6 +30,22 @@ from mmengine.runner import Runner
 from mmengine.runner import runner as runner_module
 
 from mmseg_volumetric.errors import InputError
+from mmseg_volumetric.files import write_text
+
+MMCV_RANGE = "mmcv>=2.0.0rc4,<=2.2.0"
+
+
+def _import_mmseg() -> None:
+    """MMSeg refuses MMCV 2.2.0, which works, and is conda-forge's one build for current PyTorch."""
+    version = mmcv.__version__
+    try:
+        with patch.object(mmcv, "__version__", "2.1.0" if version == "2.2.0" else version):
+            import_module("mmseg")
+    except AssertionError:  # Its message leaves out the upper limit.
+        raise InputError(
+            f"MMSegmentation does not run on MMCV {version} with MMEngine {mmengine.__version__}. "
+            f"Install '{MMCV_RANGE}' and 'mmengine>=0.10.7,<1'."
+        ) from None
 
 
 def _stand_in_for_compiled_ops() -> None:
@@ -33,7 +54,7 @@ def _stand_in_for_compiled_ops() -> None:
     def refuse(name: str, *args: Any, **kwargs: Any) -> NoReturn:
         raise InputError(
             f"This model calls MMCV's compiled operator {name}, which mmcv-lite lacks. Replace "
-            "mmcv-lite with a compiled 'mmcv>=2.0.0rc4,<2.2' (conda-forge has builds)."
+            f"mmcv-lite with a compiled '{MMCV_RANGE}' (conda-forge has builds)."
         )
 
     def look_up(name: str) -> Callable[..., NoReturn]:
@@ -47,8 +68,8 @@ def _stand_in_for_compiled_ops() -> None:
     sys.modules["mmcv._ext"] = module
 
 
-def _find_config_packages_without_pkg_resources() -> None:
-    """`mmseg::` config bases are looked up with `pkg_resources`, which setuptools 82 removed."""
+def _find_config_packages_by_module() -> None:
+    """`mmseg::` bases need `pkg_resources`, which setuptools 82 removed, and miss renamed forks."""
     modules = {package: module for module, package in MODULE2PACKAGE.items()}
 
     def is_installed(package: str) -> bool:
@@ -78,6 +99,17 @@ def _allow_mmengine_checkpoints() -> None:
     for module in ("numpy.core.multiarray", "numpy._core.multiarray"):  # NumPy 1 and 2
         allowed += [(builder, f"{module}.{builder.__name__}") for builder in builders]
     torch.serialization.add_safe_globals(allowed)
+
+
+def _save_configs_whole() -> None:
+    """The runner empties its saved config before formatting it, and a resume may need that file."""
+
+    @master_only
+    def dump_config(runner: Runner) -> None:
+        name = Path(runner.cfg.filename or f"{runner.timestamp}.py").name
+        write_text(Path(runner.work_dir, name), runner.cfg.dump())
+
+    Runner.dump_config = dump_config
 
 
 def _allow_amp_on_cpu() -> None:
@@ -116,9 +148,11 @@ def _allow_launchers_on_cpu() -> None:
 
 if "mmcv._ext" not in sys.modules and find_spec("mmcv._ext") is None:
     _stand_in_for_compiled_ops()
-if find_spec("pkg_resources") is None:
-    _find_config_packages_without_pkg_resources()
+_import_mmseg()
+if find_spec("pkg_resources") is None or not any(distributions(name="mmsegmentation")):
+    _find_config_packages_by_module()
 _allow_mmengine_checkpoints()
+_save_configs_whole()
 if get_device() == "cpu":
     _allow_amp_on_cpu()
     _allow_launchers_on_cpu()

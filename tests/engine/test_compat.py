@@ -1,21 +1,35 @@
 import pickle
-from importlib.metadata import packages_distributions
+import sys
+from importlib.metadata import distributions
+from pathlib import Path
 
+import mmcv
 import pytest
 import torch
 from mmengine import Config
 
-from mmseg_volumetric import InputError, compat  # noqa: F401
+from mmseg_volumetric import InputError, compat
 
 
-@pytest.mark.skipif("mmcv-lite" not in packages_distributions()["mmcv"], reason="compiled MMCV")
+@pytest.mark.skipif(any(Path(mmcv.__file__).parent.glob("_ext*")), reason="compiled MMCV")
 def test_a_compiled_operator_says_what_to_install():
     from mmcv.ops import nms
     from mmengine.utils.dl_utils import mmcv_full_available
 
     assert not mmcv_full_available()
-    with pytest.raises(InputError, match=r"operator nms.*mmcv>=2\.0\.0rc4,<2\.2"):
+    with pytest.raises(InputError, match=r"operator nms.*mmcv>=2\.0\.0rc4,<=2\.2\.0"):
         nms(torch.rand(2, 4), torch.rand(2), 0.5)
+
+
+@pytest.mark.skipif(not any(distributions(name="mmsegmentation")), reason="a fork has no limit")
+def test_the_last_mmcv_is_accepted_and_others_get_the_range(monkeypatch):
+    monkeypatch.delitem(sys.modules, "mmseg")
+    monkeypatch.setattr(mmcv, "__version__", "1.7.2")
+    with pytest.raises(InputError, match=r"MMCV 1\.7\.2.*mmcv>=2\.0\.0rc4,<=2\.2\.0"):
+        compat._import_mmseg()
+    monkeypatch.setattr(mmcv, "__version__", "2.2.0")
+    compat._import_mmseg()
+    assert "mmseg" in sys.modules and mmcv.__version__ == "2.2.0"
 
 
 def test_mmseg_config_bases_load(tmp_path):
