@@ -10,6 +10,8 @@ from uuid import uuid4
 from mmseg_volumetric.errors import InputError
 
 StrPath = str | os.PathLike[str]
+# The glob for the stem of a draft that a kill has left behind.
+DRAFT_PATTERN = "." + "[0-9a-f]" * 32
 
 
 @contextmanager

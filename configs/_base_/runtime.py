@@ -5,7 +5,6 @@ env_cfg = dict(
     mp_cfg=dict(mp_start_method="fork", opencv_num_threads=0),
     dist_cfg=dict(backend="nccl"),
 )
-# MMEngine seeds the sampler before it reads a checkpoint, so a resume needs a fixed seed.
 randomness = dict(seed=0)
 custom_hooks = [dict(type="SetupHook")]
 visualizer = dict(type="SegLocalVisualizer", vis_backends=[dict(type="LocalVisBackend")])

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mmengine import Config, ConfigDict, init_default_scope
+from mmengine.hooks import CheckpointHook
+from mmengine.runner import IterBasedTrainLoop
 
 from mmseg_volumetric import plugin
 from mmseg_volumetric.errors import InputError
@@ -44,7 +46,24 @@ def load_config(config: StrPath | Config) -> Config:
     imports = cfg.setdefault("custom_imports", ConfigDict(imports=[]))
     names = [imports["imports"]] if isinstance(imports["imports"], str) else imports["imports"]
     imports["imports"] = list(dict.fromkeys([plugin.__name__, *names]))
+    if cfg.get("train_cfg"):
+        _survive_interruptions(cfg)
     return cfg
+
+
+def _survive_interruptions(cfg: Config) -> None:
+    """Swap MMEngine's loop and checkpoint hook for their subclasses. A user's own types stay."""
+    loop = cfg.train_cfg
+    if loop.get("type") in ("IterBasedTrainLoop", IterBasedTrainLoop) or not loop.get(
+        "by_epoch", 1
+    ):
+        loop.pop("by_epoch", None)
+        loop.type = "ResumableTrainLoop"
+    hooks = cfg.setdefault("default_hooks", ConfigDict())
+    hook = hooks.setdefault("checkpoint", ConfigDict(type="CheckpointHook", interval=1)) or {}
+    remote = "://" in str(hook.get("out_dir"))
+    if hook.get("type") in ("CheckpointHook", CheckpointHook) and not remote:
+        hook["type"] = "AtomicCheckpointHook"
 
 
 def merge_options(cfg: Config, options: Mapping[str, Any] | None) -> None:

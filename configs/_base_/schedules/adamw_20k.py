@@ -6,13 +6,13 @@ optim_wrapper = dict(
 )
 # With no `end`, the decay follows `max_iters`.
 param_scheduler = [dict(type="PolyLR", power=0.9, by_epoch=False)]
-train_cfg = dict(type="IterBasedTrainLoop", max_iters=20000, val_interval=2000)
+train_cfg = dict(type="ResumableTrainLoop", max_iters=20000, val_interval=2000)
 val_cfg = dict(type="ValLoop")
 test_cfg = dict(type="TestLoop")
 default_hooks = dict(
     logger=dict(type="LoggerHook", interval=50, log_metric_by_epoch=False),
     checkpoint=dict(
-        type="CheckpointHook",
+        type="AtomicCheckpointHook",
         by_epoch=False,
         interval=2000,
         max_keep_ckpts=2,
