@@ -1,18 +1,22 @@
 """Scoring a checkpoint of an MMSeg config."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
 from mmengine import Config
+from mmengine.hooks import Hook
 from mmengine.runner import CheckpointLoader, Runner
 
 from mmseg_volumetric.apis import configs
 from mmseg_volumetric.apis import data as config_data
 from mmseg_volumetric.apis.data import Data
+from mmseg_volumetric.apis.predict import output_stems
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath
+from mmseg_volumetric.images import write_mask
 
 
 def test(
@@ -54,8 +58,7 @@ def test(
     # Not the run's own folder: the runner saves its config there, over the training one.
     cfg.work_dir = configs.config_path(work_dir or configs.default_work_dir(cfg) / "test")
     cfg.launcher, cfg.load_from, cfg.resume = launcher, configs.Text(checkpoint), False
-    if out:
-        _save_masks(cfg, out)
+    hooks = [_SaveMasks(out)] if out else []
     if show or show_dir:
         hook = dict(type="SegVisualizationHook", draw=True, interval=1, show=show)
         cfg.merge_from_dict({"default_hooks.visualization": dict(hook, wait_time=wait_time)})
@@ -66,7 +69,9 @@ def test(
             raise InputError(f"--tta needs a tta_pipeline, and {cfg.filename} has none.")
         cfg.test_dataloader.dataset.pipeline = cfg.tta_pipeline
         cfg.model = dict(cfg.tta_model, module=cfg.model)
-    return Runner.from_cfg(cfg).test()
+    runner = Runner.from_cfg(cfg)
+    runner.register_custom_hooks(hooks)
+    return runner.test()
 
 
 def _trained_classes(checkpoint: StrPath) -> Sequence[str] | None:
@@ -77,10 +82,25 @@ def _trained_classes(checkpoint: StrPath) -> Sequence[str] | None:
     return saved.get("meta", {}).get("dataset_meta", {}).get("classes")
 
 
-def _save_masks(cfg: Config, folder: StrPath) -> None:
-    if any(Path(folder).glob("*.png")):
-        raise InputError(f"{folder} holds PNG files already. Choose another folder for --out.")
-    metrics = cfg.test_evaluator
-    metrics = list(metrics) if isinstance(metrics, list | tuple) else [metrics]
-    writer = dict(type="IoUMetric", format_only=True, output_dir=configs.config_path(folder))
-    cfg.test_evaluator = [*metrics, writer]
+class _SaveMasks(Hook):
+    """Writes palette PNGs, named like the images. MMSeg's own index masks look black."""
+
+    def __init__(self, folder: StrPath) -> None:
+        self.folder = Path(folder)
+        if any(self.folder.rglob("*.png")):
+            raise InputError(f"{folder} holds PNG files already. Choose another folder for --out.")
+
+    def before_test(self, runner: Runner) -> None:
+        dataset = runner.test_dataloader.dataset
+        paths = [dataset.get_data_info(index)["img_path"] for index in range(len(dataset))]
+        root = os.path.commonpath([os.path.dirname(path) for path in paths])
+        stems = output_stems([os.path.relpath(path, root) for path in paths])
+        self.stems = dict(zip(paths, stems, strict=True))
+
+    def after_test_iter(
+        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
+    ) -> None:
+        for sample in outputs:
+            # As in MMSeg, the indices are those of the data set's own masks.
+            mask = sample.pred_sem_seg.data[0].long() + bool(sample.get("reduce_zero_label"))
+            write_mask(self.folder / f"{self.stems[sample.img_path]}.png", mask.cpu().numpy())

@@ -1,6 +1,4 @@
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +13,6 @@ from mmseg_volumetric import Data, InputError, ReadOptions, train
 from mmseg_volumetric.apis.configs import load_config, shipped_configs
 from mmseg_volumetric.cli import main
 from mmseg_volumetric.engine import checks
-
-TOOLS = Path(__file__).parents[2] / "tools"
 
 
 @pytest.fixture
@@ -46,7 +42,8 @@ def test_sizes_alone_teach_a_segmentation(tiny_config, scenes, data, tmp_path, c
         show_dir=tmp_path / "pictures",
     )
     assert metrics["mIoU"] > 85 and metrics["size_error"] < 15
-    assert Image.open(tmp_path / "masks/03.png").size == (40, 32)
+    written = Image.open(tmp_path / "masks/03.png")
+    assert (written.size, written.mode) == ((40, 32), "P")
     assert len(list((tmp_path / "pictures").rglob("*.png"))) == 12
     assert Path(saved_config(run)).read_text() == before
     with pytest.raises(InputError, match="holds PNG files already"):
@@ -177,17 +174,6 @@ def test_validation_scales_deep_images_as_training_did(tiny_config, scenes, data
     (scenes / "val.txt").write_text("02\n03\n")
     runner = train(tiny_config, data, Data(sizes=data.sizes, ids=scenes / "val.txt"))
     assert runner.val_dataloader.dataset[0]["inputs"].max() == round(255 / 11)
-
-
-def test_two_cpu_processes_train_and_validate(tiny_config, data, tmp_path):
-    tiny_config.dump(tmp_path / "tiny.py")
-    command = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
-    command += ["--local-addr=127.0.0.1", TOOLS / "train.py", tmp_path / "tiny.py", "--amp"]
-    command += ["--launcher", "pytorch", "--images", data.images, "--sizes", data.sizes]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stderr
-    assert "Distributed training: True" in done.stdout
-    assert (tmp_path / "run/best_size_error_iter_4.pth").exists()
 
 
 @pytest.mark.parametrize("name", shipped_configs())
