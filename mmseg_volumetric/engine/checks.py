@@ -5,6 +5,7 @@ from typing import Any
 
 from mmengine.dist import get_world_size
 from mmseg.evaluation import IoUMetric
+from mmseg.models import STDCHead
 from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 from torch import nn
 from torch.nn.modules.batchnorm import _BatchNorm
@@ -13,11 +14,16 @@ from mmseg_volumetric.datasets import VolumetricDataset
 from mmseg_volumetric.engine.size_metric import SizeErrorMetric
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.models import VolumetricEncoderDecoder
+from mmseg_volumetric.models.head_hooks.queries import QUERY_HEADS
 
 
 def class_count(model: nn.Module, classes: Sequence[str]) -> None:
     for name, head in model.named_modules():
-        if isinstance(head, BaseDecodeHead) and head.num_classes != len(classes):
+        # An STDCHead's two classes are boundary and interior.
+        counted = isinstance(head, (BaseDecodeHead, *QUERY_HEADS)) and not isinstance(
+            head, STDCHead
+        )
+        if counted and head.num_classes != len(classes):
             raise InputError(
                 f"model.{name} has num_classes={head.num_classes}, but the data has "
                 f"{len(classes)} classes ({', '.join(classes)}). Set num_classes={len(classes)}."
