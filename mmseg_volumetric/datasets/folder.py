@@ -12,7 +12,7 @@ from mmseg.registry import DATASETS
 from numpy.typing import NDArray
 
 from mmseg_volumetric import images as files
-from mmseg_volumetric.datasets.geometry import check_pipeline
+from mmseg_volumetric.datasets.geometry import make_truthful
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath
 from mmseg_volumetric.functional.labels import SizeLabels
@@ -68,7 +68,7 @@ class VolumetricDataset(BaseDataset):
         metainfo = dict(classes=self.classes, palette=files.palette(len(self.classes)).tolist())
         metainfo |= kwargs.pop("metainfo", None) or {}
         super().__init__(metainfo=metainfo, lazy_init=True, **kwargs)
-        check_pipeline(self.pipeline, has_sizes=bool(sizes))
+        make_truthful(self.pipeline, has_sizes=bool(sizes))
         if not lazy_init:
             self.full_init()
 

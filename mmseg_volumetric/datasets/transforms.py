@@ -1,10 +1,12 @@
-"""Loading and packing steps for the pipeline of a `VolumetricDataset`."""
+"""Loading, resizing and packing steps for the pipeline of a `VolumetricDataset`."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from mmcv.transforms import BaseTransform
 from mmengine.structures import BaseDataElement
-from mmseg.datasets import PackSegInputs
+from mmseg.datasets.transforms import PackSegInputs, Resize
 from mmseg.registry import TRANSFORMS
 
 from mmseg_volumetric.images import read_image, read_mask
@@ -34,6 +36,31 @@ class ReadMask(BaseTransform):
             results["gt_seg_map"] = read_mask(results["seg_map_path"], **results["mask_options"])
             results["seg_fields"].append("gt_seg_map")
         return results
+
+
+@TRANSFORMS.register_module()
+class ResizeToFit(Resize):
+    """Scale the whole image to fit inside `size` (height, width), keeping its proportions.
+
+    `Resize(keep_ratio=True)` turns its bounds to suit the image, so a tall image would not fit
+    the size that the data preprocessor pads to.
+
+    Args:
+        ratio_range: A random further factor, of at most 1.
+    """
+
+    keeps_sizes = True
+
+    def __init__(self, size: Sequence[int], ratio_range: Sequence[float] = (1.0, 1.0)) -> None:
+        super().__init__(scale=(size[1], size[0]))
+        self.size, self.ratio_range = size, ratio_range
+
+    def transform(self, results: dict) -> dict:
+        height, width = results["img"].shape[:2]
+        factor = min(self.size[0] / height, self.size[1] / width)
+        factor *= np.random.uniform(*self.ratio_range)
+        self.scale = max(1, round(width * factor)), max(1, round(height * factor))
+        return super().transform(results)
 
 
 @TRANSFORMS.register_module()

@@ -68,16 +68,17 @@ def test_deep_images_share_one_scale(scenes):
 
 
 CROP = dict(type="RandomCrop", crop_size=8)
+ROTATE = dict(type="RandomRotate", prob=1, degree=9)
 
 
 @pytest.mark.parametrize(
     ("step", "message"),
     [
-        (CROP, "RandomCrop changes the class sizes"),
-        (dict(type="RandomApply", transforms=[CROP]), "RandomCrop"),
-        (dict(type="RandomChoice", transforms=[[], [CROP]]), "RandomCrop"),
-        (dict(type="TestTimeAug", transforms=[[CROP]]), "RandomCrop"),
-        (dict(type="RandomRotate", prob=1, degree=9), "RandomRotate may change"),
+        (ROTATE, "RandomRotate may change the class sizes"),
+        (dict(type="RandomApply", transforms=[ROTATE]), "RandomRotate"),
+        (dict(type="RandomChoice", transforms=[[], [ROTATE]]), "RandomRotate"),
+        (dict(type="TestTimeAug", transforms=[[ROTATE]]), "RandomRotate"),
+        (dict(type="CenterCrop", crop_size=64, auto_pad=True), "CenterCrop would make padding"),
         (dict(type="Pad", size=(64, 64)), "padding"),
         (dict(type="LoadAnnotations"), "ReadMask"),
         (dict(type="PackSegInputs"), "PackSizeInputs"),
@@ -86,6 +87,13 @@ CROP = dict(type="RandomCrop", crop_size=8)
 def test_transforms_that_falsify_sizes_are_refused_by_name(scenes, step, message):
     with pytest.raises(InputError, match=message):
         dataset(scenes, step)
+
+
+def test_a_crop_widens_the_bounds_anew_for_each_reading(scenes):
+    data = dataset(scenes, dict(CROP, crop_size=(16, 40), cat_max_ratio=0.75))
+    for _ in range(2):
+        sizes = data[3]["data_samples"].gt_sizes
+        assert (sizes.lower.tolist(), sizes.upper.tolist()) == ([0, 0.5], [0.5, 1])
 
 
 def test_masks_alone_may_be_cropped(scenes):
