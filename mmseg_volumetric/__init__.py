@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mmseg_volumetric.annotate import annotate_images as annotate_images
     from mmseg_volumetric.apis.audit import audit as audit
+    from mmseg_volumetric.apis.conversion import convert as convert
     from mmseg_volumetric.apis.data import Data as Data
     from mmseg_volumetric.apis.demo import demo as demo
     from mmseg_volumetric.apis.evaluate import evaluate as evaluate
@@ -33,6 +34,7 @@ _EXPORTS = {
     "annotate_images": "annotate",
     "audit": "apis.audit",
     "check": "sizes",
+    "convert": "apis.conversion",
     "demo": "apis.demo",
     "evaluate": "apis.evaluate",
     "fit": "apis.fitting",

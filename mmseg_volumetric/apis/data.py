@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mmengine import Config, ConfigDict
-from mmengine.logging import print_log
 from mmseg.registry import DATASETS
 
 from mmseg_volumetric.apis.configs import Text, config_path
@@ -88,22 +87,46 @@ def share_classes(cfg: Config, classes: Sequence[str]) -> None:
             loader.dataset.setdefault("classes", [Text(name) for name in classes])
 
 
-def set_class_count(cfg: Config, count: int, options: Mapping[str, Any] | None) -> None:
-    """Resize every head, unless the user set a count in `options`. `SetupHook` checks that."""
+def set_class_count(cfg: Config, count: int, options: Mapping[str, Any] | None) -> list[str]:
+    """Resize every head, unless the user set a count in `options`, and return what changed."""
     if any(key.endswith("num_classes") for key in options or {}):
-        return
-    stale = [head for head in _heads(cfg.model) if head["num_classes"] != count]
-    for head in stale:
-        head["num_classes"] = count
-    if stale:
-        print_log(f"Set num_classes={count} in the model's heads.", "current")
+        return []
+    changes = []
+    for head in nodes([cfg.model.get("decode_head"), cfg.model.get("auxiliary_head")]):
+        # An STDCHead's two classes are boundary and interior.
+        if head.get("num_classes", count) != count and type_name(head) != "STDCHead":
+            changes += [f"Classes: num_classes={head['num_classes']} became {count} in the heads."]
+            changes += _resize_head(head, count)
+    return list(dict.fromkeys(changes))
 
 
-def _heads(node: Any) -> Iterator[dict]:
+def _resize_head(head: dict, count: int) -> Iterator[str]:
+    queries = "num_queries" in head
+    outputs = head.get("out_channels") or head["num_classes"]
+    if outputs == 1 and count == 2:
+        head["out_channels"] = 1
+    elif outputs in (1, head["num_classes"]):  # K-Net and query heads give a feature width there.
+        head.pop("out_channels", None)
+    head["num_classes"] = count
+    for loss in nodes(head):
+        if (weights := loss.get("class_weight")) is None:
+            continue
+        # A query head's last weight is that of "no object".
+        loss["class_weight"] = [1.0] * count + [weights[-1]] if queries else None
+        yield "Classes: dropped the class weights of the old data set."
+
+
+def nodes(node: Any) -> Iterator[dict]:
+    """Every dict in a part of a config, outermost first."""
     if isinstance(node, dict):
-        if "num_classes" in node:
-            yield node
+        yield node
         node = list(node.values())
     if isinstance(node, list | tuple):
         for inner in node:
-            yield from _heads(inner)
+            yield from nodes(inner)
+
+
+def type_name(node: Any) -> str:
+    """The class name in a config's `type`, which may be a class or have a scope; else ""."""
+    kind = node.get("type", "") if isinstance(node, dict) else ""
+    return str(getattr(kind, "__name__", kind)).rpartition(".")[2]

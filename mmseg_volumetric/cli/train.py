@@ -9,11 +9,21 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     summary = "train an MMSeg config from class sizes"
     parser = subparsers.add_parser("train", help=summary, description=summary)
     add = parser.add_argument
-    add("config", help=shared.CONFIG_HELP)
+    add("config", help=f"{shared.CONFIG_HELP}; or FAMILY/NAME for one of MMSeg's")
     add("--resume", action="store_true", help="go on from the latest checkpoint in --work-dir")
     add("--overwrite", action="store_true", help="delete an earlier run's checkpoints there")
     add("--amp", action="store_true", help="mixed precision; bfloat16 on a CPU")
     shared.add_runner_options(parser)
+    about = "With --images, a stock MMSeg config is converted to learn from sizes."
+    add = parser.add_argument_group("conversion", about).add_argument
+    add(
+        "--input-size",
+        nargs=2,
+        type=int,
+        metavar=("HEIGHT", "WIDTH"),
+        help="fit whole images into this size; by default, the config's crop size",
+    )
+    add("--keep-crop", action="store_true", help="keep its crop, and widen the size bounds")
     add = parser.add_argument_group("validation data").add_argument
     add("--val-images", metavar="DIR", help="by default, the folder of --images")
     add("--val-sizes", metavar="TABLE", help="score the predicted sizes against this table")
@@ -30,6 +40,8 @@ def run(args: argparse.Namespace) -> None:
         args.config,
         shared.data_options(args),
         Data(args.val_images, args.val_sizes, args.val_masks, args.val_list),
+        input_size=args.input_size,
+        keep_crop=args.keep_crop,
         resume=args.resume,
         overwrite=args.overwrite,
         amp=args.amp,

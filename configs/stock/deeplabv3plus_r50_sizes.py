@@ -1,0 +1,9 @@
+_base_ = [
+    "../_base_/sizes.py",
+    "mmseg::deeplabv3plus/deeplabv3plus_r50b-d8_4xb2-80k_cityscapes-512x1024.py",
+]
+head = dict(num_classes=11)
+model = dict(_base_.size_model, decode_head=head, auxiliary_head=head)
+model.update(pretrained="hf://timm/resnet50.tv_in1k")
+train_dataloader = dict(dataset=_base_.size_train_set)
+val_dataloader = test_dataloader = dict(dataset=_base_.size_val_set)
