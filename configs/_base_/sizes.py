@@ -7,6 +7,10 @@ randomness = dict(seed=0)
 # `custom_imports` acts too late to help MMEngine find an `mmseg::` base without pkg_resources.
 __import__("mmseg_volumetric.compat")
 
+# A `train_cfg` and `default_hooks` that survive a kill and resume at once.
+resumable = dict(type="ResumableTrainLoop"), dict(checkpoint=dict(type="AtomicCheckpointHook"))
+resnet50 = "hf://timm/resnet50.tv_in1k"
+
 # Whole images are fitted into this height and width, and padded to it.
 fit_size = (512, 512)
 size_model = dict(

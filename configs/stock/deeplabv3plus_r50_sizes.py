@@ -3,7 +3,7 @@ _base_ = [
     "mmseg::deeplabv3plus/deeplabv3plus_r50b-d8_4xb2-80k_cityscapes-512x1024.py",
 ]
 head = dict(num_classes=11)
-model = dict(_base_.size_model, decode_head=head, auxiliary_head=head)
-model.update(pretrained="hf://timm/resnet50.tv_in1k")
+model = dict(_base_.size_model, decode_head=head, auxiliary_head=head, pretrained=_base_.resnet50)
 train_dataloader = dict(dataset=_base_.size_train_set)
 val_dataloader = test_dataloader = dict(dataset=_base_.size_val_set)
+train_cfg, default_hooks = _base_.resumable

@@ -3,3 +3,4 @@ head = dict(num_classes=11)
 model = dict(_base_.size_model, decode_head=head, auxiliary_head=head)
 train_dataloader = dict(dataset=_base_.size_train_set)
 val_dataloader = test_dataloader = dict(dataset=_base_.size_val_set)
+train_cfg, default_hooks = _base_.resumable
