@@ -93,8 +93,10 @@ def _allow_mmengine_checkpoints() -> None:
             raise InputError(f"The checkpoint asks for {owner!r}.{name}, which is unsafe to load.")
         return getattr(HistoryBuffer, name)
 
-    allowed: list[Any] = [HistoryBuffer, (history_statistic, "builtins.getattr")]
-    allowed += [np.ndarray, np.dtype, *{type(np.dtype(code)) for code in "?bBhHiIlLqQefd"}]
+    kinds = HistoryBuffer, np.ndarray, np.dtype, *{type(np.dtype(c)) for c in "?bBhHiIlLqQefd"}
+    # Listed with their names, they outlast another library's `safe_globals` block for these types.
+    allowed: list[Any] = [(kind, f"{kind.__module__}.{kind.__qualname__}") for kind in kinds]
+    allowed.append((history_statistic, "builtins.getattr"))
     builders: list[Any] = [np.empty(0).__reduce__()[0], np.float64().__reduce__()[0]]
     for module in ("numpy.core.multiarray", "numpy._core.multiarray"):  # NumPy 1 and 2
         allowed += [(builder, f"{module}.{builder.__name__}") for builder in builders]

@@ -74,7 +74,8 @@ def tiny_config(tiny_model, tmp_path, monkeypatch):
 
     # Describing the machine and formatting the config take longer than these runs do.
     monkeypatch.setattr(runner, "collect_env", dict)
-    monkeypatch.setattr("mmengine.config.config.FormatCode", lambda text, **_: (text, False))
+    never = property(lambda _: False, lambda *_: None)
+    monkeypatch.setattr("mmengine.Config._format_python_code", never, raising=False)
     # Runs are named by the second, and those with one name share their log and best score.
     clock = SimpleNamespace(**{**vars(time), "time": lambda: next(_SECONDS)})
     monkeypatch.setattr(runner, "time", clock)
@@ -87,3 +88,18 @@ def tiny_config(tiny_model, tmp_path, monkeypatch):
     for loader in (cfg.train_dataloader, cfg.val_dataloader, cfg.test_dataloader):
         next(step for step in loader.dataset.pipeline if step.type == "Resize").scale = (40, 32)
     return cfg
+
+
+@pytest.fixture(scope="session")
+def tiny_dinov2(tmp_path_factory) -> Path:
+    """A folder with a random DINOv2 of 32 channels."""
+    import torch
+    from transformers import Dinov2WithRegistersConfig, Dinov2WithRegistersModel
+
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("dinov2")
+    config = Dinov2WithRegistersConfig(
+        hidden_size=32, num_hidden_layers=1, num_attention_heads=2, patch_size=14, image_size=56
+    )
+    Dinov2WithRegistersModel(config).save_pretrained(folder)
+    return folder

@@ -10,7 +10,6 @@ from itertools import count
 from pathlib import Path
 
 from mmengine import Config
-from mmengine.config import config
 from mmengine.runner import Runner, runner
 
 
@@ -41,7 +40,7 @@ if __name__ == "__main__":
     cfg = Config.fromfile(sys.argv[1])
     # These take longer than the runs do.
     runner.collect_env = dict
-    config.FormatCode = lambda text, **_: (text, False)
+    Config._format_python_code = property(lambda _: False, lambda *_: None)
     import torch._dynamo  # noqa: F401  (optimisers load it on first use, in every child)
 
     for change in count():

@@ -7,6 +7,7 @@ import mmcv
 import pytest
 import torch
 from mmengine import Config
+from mmengine.utils.dl_utils import mmcv_full_available
 
 from mmseg_volumetric import InputError, compat
 
@@ -14,9 +15,7 @@ from mmseg_volumetric import InputError, compat
 @pytest.mark.skipif(any(Path(mmcv.__file__).parent.glob("_ext*")), reason="compiled MMCV")
 def test_a_compiled_operator_says_what_to_install():
     from mmcv.ops import nms
-    from mmengine.utils.dl_utils import mmcv_full_available
 
-    assert not mmcv_full_available()
     with pytest.raises(InputError, match=r"operator nms.*mmcv>=2\.0\.0rc4,<=2\.2\.0"):
         nms(torch.rand(2, 4), torch.rand(2), 0.5)
 
@@ -30,6 +29,11 @@ def test_the_last_mmcv_is_accepted_and_others_get_the_range(monkeypatch):
     monkeypatch.setattr(mmcv, "__version__", "2.2.0")
     compat._import_mmseg()
     assert "mmseg" in sys.modules and mmcv.__version__ == "2.2.0"
+
+
+@pytest.mark.skipif(not any(distributions(name="mmcv-lite")), reason="compiled MMCV, or a fork")
+def test_the_stand_in_does_not_pass_for_a_compiled_mmcv():
+    assert not mmcv_full_available()
 
 
 def test_mmseg_config_bases_load(tmp_path):

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,7 @@ def test_a_kill_at_any_change_to_the_files_leaves_a_run_that_resumes(tiny_config
         assert not names(run, ".*.pth")
 
 
+@pytest.mark.skipif(any(distributions(name="onedl-mmengine")), reason="it draws its seed later")
 def test_an_unbroken_run_is_the_same_as_in_mmengines_loop(tiny_config, data, tmp_path):
     cfg = train(tiny_config, data).cfg
     cfg.work_dir, cfg.train_cfg.type = str(tmp_path / "stock"), "IterBasedTrainLoop"
