@@ -57,6 +57,15 @@ def test_sizes_alone_teach_a_segmentation(tiny_config, scenes, data, tmp_path, c
     assert averaged["mIoU"] > 80 and averaged["size_error"] != metrics["size_error"]
 
 
+def test_written_masks_keep_images_of_one_name_apart(tiny_config, data, tmp_path):
+    (data.images / "north").mkdir()
+    (data.images / "02.png").rename(data.images / "north/01.png")
+    data.sizes.write_text(data.sizes.read_text().replace("02.png", "north/01.png"))
+    train(tiny_config, data)
+    volumetric.test(tiny_config, tmp_path / "run/iter_4.pth", data, out=tmp_path / "out")
+    assert (tmp_path / "out/01.png").exists() and (tmp_path / "out/north/01.png").exists()
+
+
 def test_a_resumed_run_ends_like_an_unbroken_one(tiny_config, data, tmp_path):
     steps = tiny_config.train_dataloader.dataset.pipeline
     steps[:] = [step for step in steps if step.type != "RandomFlip"]

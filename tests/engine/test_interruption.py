@@ -13,6 +13,7 @@ from mmengine.runner import Runner
 from mmseg_volumetric import Data, InputError, train
 from mmseg_volumetric.apis.configs import load_config, shipped_configs
 from mmseg_volumetric.datasets import transforms
+from mmseg_volumetric.engine import checkpoint_hook
 
 
 @pytest.fixture
@@ -153,6 +154,13 @@ def test_a_resume_with_its_checkpoints_deleted_says_so(tiny_config, data, tmp_pa
         train(tiny_config, data, resume=True)
     (tmp_path / "run/last_checkpoint").unlink()
     with pytest.raises(InputError, match="best checkpoint cannot be resumed"):
+        train(tiny_config, data, resume=True)
+
+
+def test_nodes_that_see_different_checkpoints_stop(tiny_config, data, monkeypatch):
+    train(tiny_config, data)
+    monkeypatch.setattr(checkpoint_hook, "all_gather_object", lambda own: [own, None])
+    with pytest.raises(InputError, match="--work-dir that all nodes share"):
         train(tiny_config, data, resume=True)
 
 
