@@ -14,12 +14,15 @@ from mmseg_volumetric.functional.filter_bank import CONTRAST, FINE, MEDIUM, RAW
 from mmseg_volumetric.functional.labels import SizeLabels
 from mmseg_volumetric.functional.size_divergence import entry_divergence, goal_shares
 
-VIEWS = (FINE, RAW + FINE, RAW + FINE + MEDIUM, FINE + MEDIUM, FINE + MEDIUM + CONTRAST[1:2])
-CLUSTERS_PER_CLASS = (1.25, 1.5, 2, 3, 5)
+# Contrast gives the blurred edge between two classes clusters of its own, apart from a third
+# class that has the colour of their blend.
+VIEWS = (FINE + CONTRAST[:1], RAW + FINE + CONTRAST[:1], FINE + MEDIUM + CONTRAST[:2])
+CLUSTERS_PER_CLASS = (1.5, 2, 2.5, 3, 4, 5, 6)
 MAX_CLUSTERS = 32
 KMEANS_POINTS = 10_000
 # Hue varies less than brightness does, yet tells classes apart at least as well.
 HUE_GAIN = 3.0
+TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class ClusterModel:
         for clustering in self.clusterings:
             nearest = _nearest(points[..., clustering.channels], clustering.centres)
             votes += clustering.votes[nearest]
-        return (votes / votes.sum(-1, keepdim=True) + 1e-4).log() + self.bias
+        return (votes / len(self.clusterings) + 1e-4).log() + self.bias
 
 
 def fit_clusters(points: Tensor, labels: SizeLabels, generator: torch.Generator) -> ClusterModel:
@@ -58,9 +61,7 @@ def fit_clusters(points: Tensor, labels: SizeLabels, generator: torch.Generator)
             drawn = torch.randint(len(pool), (KMEANS_POINTS,), generator=generator)
             centres = kmeans(pool[drawn][:, channels], count, generator)
             cover = _shares(_nearest(stressed[..., channels], centres), count)
-            table = name_clusters(cover, labels)
-            misfit = entry_divergence(cover @ table, goal_shares(cover @ table, labels)).mean()
-            clusterings.append(Clustering(channels, centres, table / (misfit + 1e-6)))
+            clusterings.append(Clustering(channels, centres, name_clusters(cover, labels)))
     logits = ClusterModel(clusterings, torch.zeros(classes))(points)
     return ClusterModel(clusterings, balance(logits, labels))
 
@@ -79,16 +80,17 @@ def kmeans(points: Tensor, count: int, generator: torch.Generator, steps: int = 
     return centres
 
 
-def name_clusters(cover: Tensor, labels: SizeLabels, steps: int = 600) -> Tensor:
+def name_clusters(cover: Tensor, labels: SizeLabels, steps: int = 300) -> Tensor:
     """The table P(class | cluster) under which `cover` (images, clusters) best meets the labels.
 
-    It minimises KL(goal, cover @ table), which is convex, by expectation-maximisation.
+    It minimises KL(goal, cover @ table), which is convex, by expectation-maximisation. The second
+    half of the steps lets go of sizes that are far off.
     """
     table = torch.ones(cover.shape[1], labels.lower.shape[1]) / labels.lower.shape[1]
     for step in range(steps):
         shares = cover @ table
         if step % 50 == 0:
-            goal = F.normalize(goal_shares(shares, labels), p=1)
+            goal = _goal(shares, labels, TOLERANCE if 2 * step >= steps else torch.inf)
         table = F.normalize(table * (cover.T @ (goal / (shares + 1e-9))) + 1e-12, p=1)
     return table
 
@@ -101,10 +103,17 @@ def balance(logits: Tensor, labels: SizeLabels, steps: int = 60) -> Tensor:
     bias = torch.zeros(logits.shape[2])
     for step in range(steps):
         shares = _shares((logits + bias).max(2).indices, len(bias))
-        goal = F.normalize(goal_shares(shares, labels), p=1)
+        goal = _goal(shares, labels, TOLERANCE)
         error = ((goal.mean(0) + 1e-5) / (shares.mean(0) + 1e-5)).log()
         bias += 0.5 * (1 - step / steps) ** 2 * error.clamp(-1, 1)
     return bias
+
+
+def _goal(shares: Tensor, labels: SizeLabels, tolerance: float) -> Tensor:
+    """Shares that sum to 1, and give way where `size_divergence_loss` would."""
+    goal = goal_shares(shares, labels)
+    trust = 1 / (1 + entry_divergence(shares, goal) / tolerance)
+    return F.normalize(shares.lerp(goal, trust), p=1)
 
 
 def _stress_hue(points: Tensor) -> Tensor:

@@ -23,7 +23,7 @@ def refine(
     logits: Tensor,
     image: Tensor,
     tokens: Tensor | None = None,
-    feature_weight: float = 0.0,
+    feature_weight: Tensor | None = None,
     edge_weight: float = 0.0,
     distances: Sequence[int] = (1, 3, 6, 12),
 ) -> tuple[Tensor, Tensor]:
@@ -33,7 +33,7 @@ def refine(
         logits: As (1, classes, height, width).
         image: The normalised image, on the same grid.
         tokens: Features on any grid.
-        feature_weight: The part of each probability that comes from places with like tokens.
+        feature_weight: For each class, the part of its probability that comes from like tokens.
         edge_weight, distances: The weight and the neighbours of `snap_to_edges`.
     """
     probabilities = logits.softmax(1)
@@ -42,9 +42,10 @@ def refine(
     keep[logits.max(1).indices.flatten()] = True
     classes = keep.nonzero()[:, 0]
     probabilities = probabilities[:, classes]
-    if tokens is not None and feature_weight:
+    if tokens is not None and feature_weight is not None:
         others = feature_average(resize(probabilities, tokens.shape[2:]), tokens)
-        probabilities = probabilities.lerp(resize(others, logits.shape[2:]), feature_weight)
+        weight = feature_weight[classes, None, None]
+        probabilities = probabilities.lerp(resize(others, logits.shape[2:]), weight)
     logits = (probabilities + 1e-5).log()
     if edge_weight:
         logits = snap_to_edges(logits, ColourGraph(image, distances), edge_weight)

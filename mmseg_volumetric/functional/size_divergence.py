@@ -41,10 +41,11 @@ def size_divergence_loss(
     The logarithm lets go of a single size that is far off, and keeps the rest of its row.
 
     Args:
-        slack: How far each point target gives way to the allowed share nearest to the prediction,
-            from 0 to 1. The middle of a wide range is a poor guess at a size.
+        slack: How far the target of a range such as "<10%" gives way to the prediction, from 0
+            to 1. Its middle may be many times the true size.
     """
     allowed = shares.detach().clamp(labels.lower, labels.upper)
-    goal = goal_shares(shares, labels._replace(target=labels.target.lerp(allowed, slack)))
+    target = labels.target + slack * (labels.lower == 0) * (allowed - labels.target)
+    goal = goal_shares(shares, labels._replace(target=target))
     divergence = entry_divergence(shares, goal).clamp(min=0)
     return tolerance * torch.log1p(divergence / tolerance).sum(1).mean()

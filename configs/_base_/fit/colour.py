@@ -6,11 +6,10 @@ model = dict(
     backbone=dict(_delete_=True, type="ImageOnly"),
     neck=dict(projection=None, train_stride=1, train_points=3000, test_stride=1),
     decode_head=dict(in_channels=0),
-    test_cfg=dict(_delete_=True, edge_weight=0, distances=(1, 2)),
+    test_cfg=dict(_delete_=True, edge_weight=5, distances=(1, 2, 3)),
 )
 steps = dict(trial=200, final=400)
-optim_wrapper = dict(optimizer=dict(weight_decay=0))
-param_scheduler = dict(eta_max=0.02)
+optimizer = dict(lr=0.02, weight_decay=0)
 test_dataloader = dict(
     dataset=dict(
         pipeline=[

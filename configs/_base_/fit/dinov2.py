@@ -3,10 +3,13 @@ _base_ = ["../models/dinov2_detail.py", "../runtime.py"]
 model = dict(neck=dict(projection=(768, 256)), decode_head=dict(in_channels=256))
 
 # The trial leaves some rows out. If it wins, the final stage goes on from it with all rows.
-steps = dict(trial=600, final=600)
+steps = dict(trial=800, final=600)
 batch_size = 8
-optim_wrapper = dict(optimizer=dict(type="AdamW", lr=0.005, weight_decay=0.05, fused=True))
-param_scheduler = dict(type="OneCycleLR", eta_max=0.005, pct_start=0.1, by_epoch=False)
+optimizer = dict(type="AdamW", lr=0.005, weight_decay=0.7, fused=True)
+schedulers = [
+    dict(type="LinearLR", start_factor=0.05, end=40, by_epoch=False),
+    dict(type="CosineAnnealingLR", eta_min=0, by_epoch=False),
+]
 
 test_cfg = dict(type="TestLoop")
 test_evaluator = dict(type="IoUMetric")

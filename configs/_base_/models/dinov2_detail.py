@@ -17,5 +17,5 @@ model = dict(
         num_classes=21,
         loss_decode=dict(type="CrossEntropyLoss", avg_non_ignore=True),
     ),
-    test_cfg=dict(prior_weight=0.2, feature_weight=0.5, edge_weight=4),
+    test_cfg=dict(prior_weight=0.25, feature_weight=0.7, edge_weight=4),
 )

@@ -1,7 +1,6 @@
 """One model that `fit` tries: its stored features, and its training on MMEngine's runner."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from pathlib import Path
 from uuid import uuid4
 
@@ -12,12 +11,12 @@ from mmengine.runner import Runner
 from torch import Tensor
 from torch.nn import functional as F
 
+from mmseg_volumetric.apis.fitting.recipe import COLOUR
 from mmseg_volumetric.apis.runs.predictor import Predictor
 from mmseg_volumetric.apis.runs.scoring import LabelledImages, labels_of
 from mmseg_volumetric.datasets import stored
 from mmseg_volumetric.engine.progress_hook import ProgressHook, progress_bar
 from mmseg_volumetric.functional.clusters import fit_clusters
-from mmseg_volumetric.functional.size_divergence import goal_shares
 from mmseg_volumetric.models.detail.precision import fast_dtype
 
 CALIBRATION_IMAGES = 128
@@ -59,10 +58,7 @@ class Candidate:
                 self._store(row, torch.load(aside) if row in first else measure(row))
                 aside.unlink(missing_ok=True)
         dist.barrier()
-        goal = goal_shares(torch.ones_like(self.labels.lower), self.labels)
-        self.model.class_prior.copy_(goal.mean(0).clamp(min=1e-3))
-        # A class that no image holds must not be favoured for its rarity.
-        self.model.class_prior[self.labels.absent.all(0)] = 1
+        self.model.calibrate(self.labels)
 
     def _store(self, row: int, measured: Sequence[Tensor]) -> None:
         features = self.model.neck.standardise(measured)
@@ -78,13 +74,14 @@ class Candidate:
     def train(self, stage: str, rows: Sequence[int]) -> list[float]:
         """Go on training, on `rows`, for the config's `steps[stage]`. Return the loss curve."""
         dataset = stored.StoredFeatures(self.folder, rows, self.labels)
-        if not self.model.supervision.losses:
+        if self.name == COLOUR:
             dataset.guessed_masks = self._guess_masks(rows)
         steps, checkpoint = self.config.steps[stage], self.folder / f"{stage}.pth"
         progress = ProgressHook(f"Training, {self.name}, {stage}", checkpoint)
-        optimiser = deepcopy(self.config.optim_wrapper)
+        optimiser = dict(optimizer=self.config.optimizer)
         if self.dtype == torch.bfloat16:
             optimiser.update(type="AmpOptimWrapper", dtype="bfloat16")
+        self.model.begin_stage(first=stage == "trial")
         resume = checkpoint.exists()
         dist.barrier()
         Runner(
@@ -97,7 +94,7 @@ class Candidate:
             ),
             train_cfg=dict(by_epoch=False, max_iters=steps),
             optim_wrapper=optimiser,
-            param_scheduler=deepcopy(self.config.param_scheduler),
+            param_scheduler=self.config.schedulers,
             default_hooks=dict.fromkeys(DEFAULT_HOOKS),
             custom_hooks=[progress],
             load_from=str(checkpoint) if resume else None,
@@ -108,7 +105,6 @@ class Candidate:
             randomness=dict(seed=self.seed),
             experiment_name=uuid4().hex,  # Runners with one name would share their state.
         ).train()
-        self.model.warm = True
         return progress.losses
 
     def _guess_masks(self, rows: Sequence[int]) -> dict[int, Tensor]:

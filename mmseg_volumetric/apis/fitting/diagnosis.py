@@ -13,6 +13,8 @@ STEADY = 0.9
 TWIN_CORRELATION = 0.97
 # A class misses when its distance outside the stated ranges is this part of its cover.
 FITTED_MISS, HELD_BACK_MISS = 0.3, 0.5
+# In percent. Below it, the few held-back rows hold too little of a class to judge it.
+LEAST_HELD_BACK_COVER = 0.2
 MASK_ADVICE = "draw masks for a few images (--masks)"
 
 
@@ -42,11 +44,12 @@ def table_findings(data: LabelledImages) -> list[str]:
             f"image. Use finer sizes, add images in which they differ, or {MASK_ADVICE}."
         )
     varied = np.flatnonzero(unmasked & sized & ~steady)
-    correlation = np.corrcoef(sizes[:, varied].T) if len(varied) > 1 else np.eye(1)
-    for first, second in combinations(range(len(varied)), 2):
-        if correlation[first, second] > TWIN_CORRELATION:
+    deviations = (sizes - sizes.mean(0)).T
+    deviations /= np.linalg.norm(deviations, axis=1, keepdims=True) + 1e-12
+    for pair in map(list, combinations(varied, 2)):
+        if np.dot(*deviations[pair]) > TWIN_CORRELATION:
             findings.append(
-                f"The table cannot tell {_join(names[varied[[first, second]]])} apart: they grow "
+                f"The table cannot tell {_join(names[pair])} apart: they grow "
                 f"and shrink together. Add images with one but not the other, or {MASK_ADVICE}."
             )
     return findings
@@ -60,7 +63,8 @@ def model_findings(fitted: Score, held_back: Score) -> list[str]:
             f"The fitted masks do not reproduce the stated sizes of {_join(missed)}. Look for "
             f"wrong entries with `audit`, raise --resolution for thin things, or {MASK_ADVICE}."
         )
-    if unseen := [name for name in _misses(held_back, HELD_BACK_MISS) if name not in missed]:
+    unseen = _misses(held_back, HELD_BACK_MISS, LEAST_HELD_BACK_COVER)
+    if unseen := [name for name in unseen if name not in missed]:
         findings.append(
             f"On rows held back from training, the sizes of {_join(unseen)} were far off. Label "
             "more images that hold them, large and small and in varied surroundings."
@@ -68,10 +72,11 @@ def model_findings(fitted: Score, held_back: Score) -> list[str]:
     return findings
 
 
-def _misses(score: Score, limit: float) -> list[str]:
+def _misses(score: Score, limit: float, least_cover: float = 0) -> list[str]:
     def misses(stated: float, predicted: float, outside: float) -> bool:
         # A range that starts at 0 is met by predicting nothing, which is a miss all the same.
-        return stated > 0 and (outside > limit * max(stated, predicted) or predicted < stated / 10)
+        cover = max(stated, predicted)
+        return cover > least_cover and (outside > limit * cover or predicted < stated / 10)
 
     return [
         name

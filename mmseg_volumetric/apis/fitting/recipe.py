@@ -8,6 +8,7 @@ import numpy as np
 from mmengine import Config
 
 from mmseg_volumetric.apis import configs
+from mmseg_volumetric.apis.runs.scoring import LabelledImages
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.models.detail import DINOv2
 from mmseg_volumetric.sizes import SizeTable
@@ -22,7 +23,7 @@ SCHEDULE_FACTORS = 0.5, 8.0
 
 
 def candidate_configs(
-    table: SizeTable,
+    data: LabelledImages,
     backbone: str | None,
     resolution: int | None,
     cfg_options: Mapping[str, Any] | None,
@@ -31,7 +32,10 @@ def candidate_configs(
     if resolution is not None and resolution not in RESOLUTIONS:
         raise InputError(f"--resolution must be {RESOLUTIONS[0]} to {RESOLUTIONS[-1]} pixels.")
     names = [COLOUR] if backbone == "none" else [COLOUR, DINOV2]
-    candidates = {name: _config(name, table) for name in names}
+    candidates = {name: _config(name, data.table) for name in names}
+    if len(data.masks) == len(data.paths):
+        # Smoothing mends the speckle of guessed masks. True ones teach finer edges than it keeps.
+        candidates[COLOUR].model.test_cfg.edge_weight = 0
     if resolution:
         reader = _reader(candidates[COLOUR])
         reader.resolution = min(max(resolution, reader.resolution), MAX_COLOUR_RESOLUTION)

@@ -71,7 +71,7 @@ def fit(
     )
     data, value_range = LabelledImages.of(dataset), dataset.metainfo["value_range"]
     _check_data(data, sizes or masks)
-    configs = candidate_configs(data.table, backbone, resolution, cfg_options)
+    configs = candidate_configs(data, backbone, resolution, cfg_options)
     digests = [file_digest(path) for path in data.paths]
     mask_digests = {row: file_digest(path) for row, path in data.masks.items()}
     training, held_back = _split(data, seed)

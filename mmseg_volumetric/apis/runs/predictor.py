@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from warnings import catch_warnings
 
 import numpy as np
 import torch
@@ -29,7 +30,8 @@ class Predictor:
         self, config: Config, value_range: Sequence[float] | None, cache: StrPath | None = None
     ) -> None:
         self.config, self.value_range = config, value_range
-        with DefaultScope.overwrite_default_scope("mmseg"):
+        # MMSeg's heads warn about a deprecated call of their own.
+        with DefaultScope.overwrite_default_scope("mmseg"), catch_warnings(action="ignore"):
             self.model: DetailSegmentor = MODELS.build(config.model).to(get_device())
             self.pipeline = Compose(config.test_dataloader.dataset.pipeline)
         if isinstance(self.model.backbone, DINOv2):

@@ -22,7 +22,7 @@ class DetailHead(BaseDecodeHead):
     Args:
         in_channels: The channels of the tokens, or 0 to classify by colour and texture alone.
         channels: The width of the token layer.
-        detail_channels: The width of the code, or 0 for no correction.
+        detail_channels: The width of the code.
         dropout_ratio: The part of the token channels that is dropped in training.
     """
 
@@ -31,23 +31,31 @@ class DetailHead(BaseDecodeHead):
         in_channels: int,
         channels: int = 256,
         detail_channels: int = 32,
-        dropout_ratio: float = 0.2,
+        dropout_ratio: float = 0.25,
         **kwargs: Any,
     ) -> None:
         super().__init__(
             in_channels, channels, dropout_ratio=dropout_ratio, init_cfg=None, **kwargs
         )
         del self.conv_seg
-        self.detail_channels = detail_channels
         if in_channels:
             self.token_layer = nn.Sequential(nn.Linear(in_channels, channels), nn.ReLU(True))
             self.coarse = nn.Linear(channels, self.num_classes)
-        if detail_channels:
-            self.code = nn.Linear(channels, detail_channels) if in_channels else None
-            self.colour = nn.Linear(CHANNELS, detail_channels)
-            self.correction = nn.Linear(detail_channels, self.num_classes)
-            nn.init.zeros_(self.correction.weight)
-            nn.init.zeros_(self.correction.bias)
+        self.detail = nn.ModuleDict(
+            dict(
+                colour=nn.Linear(CHANNELS, detail_channels),
+                correction=nn.Linear(detail_channels, self.num_classes),
+            )
+        )
+        if in_channels:
+            self.detail["code"] = nn.Linear(channels, detail_channels)
+        for weight in self.detail["correction"].parameters():
+            nn.init.zeros_(weight)
+        self.use_detail(True)
+
+    def use_detail(self, used: bool) -> None:
+        self.detail_is_used = used
+        self.detail.requires_grad_(used)
 
     def forward(self, inputs: Sequence[Tensor]) -> Tensor:
         bank, grid = inputs[0], inputs[0].shape[2:]
@@ -56,12 +64,12 @@ class DetailHead(BaseDecodeHead):
             tokens = self.dropout(inputs[1]) if self.dropout else inputs[1]
             hidden = self.token_layer(tokens.movedim(1, -1))
             parts.append(_upsample(self.coarse(hidden), grid))
-        if self.detail_channels:
-            detail = self.colour(bank.movedim(1, -1))
-            if self.code is not None:
-                detail = detail + _upsample(self.code(hidden), grid)
+        if self.detail_is_used:
+            detail = self.detail["colour"](bank.movedim(1, -1))
+            if self.in_channels:
+                detail = detail + _upsample(self.detail["code"](hidden), grid)
             # The factor lets this small branch keep pace with the tokens at one learning rate.
-            parts.append(4 * self.correction(detail.relu_()))
+            parts.append(4 * self.detail["correction"](detail.relu_()))
         return sum(parts[1:], parts[0]).movedim(-1, 1).contiguous()
 
 

@@ -14,11 +14,16 @@ from torch.nn import functional as F
 
 from mmseg_volumetric.functional.affinity import resize
 from mmseg_volumetric.functional.filter_bank import MEDIUM
+from mmseg_volumetric.functional.labels import SizeLabels
 from mmseg_volumetric.functional.prediction import Prediction, unpadded_area
 from mmseg_volumetric.functional.refinement import full_size_mask, refine
+from mmseg_volumetric.functional.size_divergence import goal_shares
 from mmseg_volumetric.models.monitor import training_progress
 from mmseg_volumetric.models.segmentor import VolumetricEncoderDecoder
 from mmseg_volumetric.models.supervision import mask_losses
+
+# A class that typically covers less than this would vanish in an average over like tokens.
+BULKY_SHARE = 0.05
 
 
 @MODELS.register_module()
@@ -47,12 +52,30 @@ class DetailSegmentor(VolumetricEncoderDecoder):
     """
 
     class_prior: Tensor
+    class_bulk: Tensor
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.register_buffer("class_prior", torch.ones(self.num_classes))
-        # A run that goes on from a trained model sets this, so that no loss ramps in again.
-        self.warm = False
+        self.register_buffer("class_bulk", torch.ones(self.num_classes))
+        self.ramped = False
+
+    def calibrate(self, labels: SizeLabels) -> None:
+        """Set how rare and how small each class is, for `predict`, from the training labels."""
+        totals = goal_shares(torch.ones_like(labels.lower), labels).sum(0)
+        # A class that no image holds must not be favoured for its rarity.
+        prior = torch.where(totals > 0, (totals / len(labels.lower)).clamp(min=1e-3), 1)
+        self.class_prior.copy_(prior)
+        typical = totals / labels.present.sum(0).clamp(min=1)
+        self.class_bulk.copy_((typical / BULKY_SHARE).clamp(max=1))
+
+    def begin_stage(self, first: bool) -> None:
+        """The first stage ramps the losses in, on tokens alone. Later ones add the detail.
+
+        Given colour from the start, the head would learn it in place of the objects.
+        """
+        self.ramped = not first
+        self.decode_head.use_detail(not (first and self.decode_head.in_channels))
 
     def loss(self, inputs: Any, data_samples: Sequence[SegDataSample]) -> dict[str, Tensor]:
         if isinstance(inputs, Tensor):
@@ -61,14 +84,15 @@ class DetailSegmentor(VolumetricEncoderDecoder):
         logits = self.decode_head(inputs).float()
         shapes = torch.tensor([sample.img_shape for sample in data_samples], device=bank.device)
         area = unpadded_area(shapes, bank.shape[2:], bank.shape[2:])
-        progress = 1.0 if self.warm else training_progress()
-        prediction = Prediction(logits, area, bank[:, MEDIUM], inputs[-1], progress)
+        progress = 1.0 if self.ramped else training_progress()
+        prediction = Prediction(logits, area, bank[:, MEDIUM], progress=progress)
         values = self.supervision(prediction, data_samples)
         return add_prefix(values | mask_losses(self.decode_head, logits, data_samples), "decode")
 
     def predict(self, inputs: Tensor, data_samples: list[SegDataSample]) -> list[SegDataSample]:
         settings = dict(self.test_cfg or {})
         adjustment = settings.pop("prior_weight", 0) * self.class_prior.log()[:, None, None]
+        settings["feature_weight"] = settings.get("feature_weight", 0) * self.class_bulk
         for image, sample in zip(inputs.split(1), data_samples, strict=True):
             height, width = sample.img_shape
             image = image[..., :height, :width]

@@ -47,8 +47,8 @@ class SizeDivergenceLoss(RampedLoss):
 
     def __init__(
         self,
-        tolerance: float = 0.02,
-        slack: float = 0.8,
+        tolerance: float = 0.03,
+        slack: float = 0.9,
         sharpness: float = 3.0,
         ramp: Sequence[float] = (0.05, 0.5),
         **kwargs: Any,
@@ -82,8 +82,10 @@ class SmoothnessLoss(RampedLoss):
 class ColourSmoothnessLoss(SmoothnessLoss):
     default_name = "loss_colour"
 
-    def __init__(self, distances: Sequence[int] = (1, 2), **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    def __init__(
+        self, distances: Sequence[int] = (1, 2), loss_weight: float = 0.15, **kwargs: Any
+    ) -> None:
+        super().__init__(loss_weight=loss_weight, **kwargs)
         self.distances = distances
 
     def disagreement(self, prediction: Prediction) -> Tensor:

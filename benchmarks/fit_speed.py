@@ -1,0 +1,88 @@
+"""Time `fit` and `predict` as whole commands, in bare DINOv2-S passes over a 448-pixel image.
+
+    python benchmarks/fit_speed.py data/VOCdevkit/VOC2007
+
+Run it on an idle machine. With --copies, each training image is listed several times. The copies
+share their backbone features, so that measures memory, not time.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from mmseg_volumetric import simulate, write_table
+from mmseg_volumetric.sizes import read_list
+
+# In a process of its own, since a child's peak memory starts from its parent's.
+UNIT = """
+import timeit, torch, transformers
+from mmseg_volumetric.models.detail.precision import fast_dtype
+dtype = fast_dtype(torch.device("cpu"))
+network = transformers.AutoModel.from_pretrained("facebook/dinov2-small", dtype=dtype)
+image = torch.randn(1, 3, 448, 448, dtype=dtype)
+with torch.inference_mode():
+    print(*timeit.repeat(lambda: network(image), number=1, repeat=21)[1:])
+"""
+
+
+def unit_times() -> list[float]:
+    return list(map(float, subprocess.check_output([sys.executable, "-c", UNIT]).split()))
+
+
+def command(*arguments: object) -> tuple[float, float]:
+    """The seconds and the peak gigabytes of one command."""
+    start = time.monotonic()
+    process = subprocess.Popen([sys.executable, "-m", "mmseg_volumetric", *map(str, arguments)])
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{arguments[0]} failed")
+    return time.monotonic() - start, usage.ru_maxrss / 2**20
+
+
+def link(root: Path, names: list[str], folder: Path, copies: int = 1) -> list[str]:
+    folder.mkdir()
+    links = {f"{name}_{copy}.jpg": name for copy in range(copies) for name in names}
+    for new, name in links.items():
+        (folder / new).symlink_to(root.absolute() / f"JPEGImages/{name}.jpg")
+    return list(links)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("voc", type=Path)
+    parser.add_argument("--copies", type=int, default=1)
+    args = parser.parse_args()
+    training, validation = (
+        list(read_list(args.voc / f"ImageSets/Segmentation/{name}.txt"))
+        for name in ("train", "val")
+    )
+    table = simulate(args.voc / "SegmentationClass", args.voc / "classes.txt", names=training)
+    with TemporaryDirectory() as scratch:
+        sizes, images, new, run, out = (Path(scratch, name) for name in ("s.csv", *"inro"))
+        names = link(args.voc, training, images, args.copies)
+        link(args.voc, validation, new)
+        rows = table.select(list(range(len(table))) * args.copies)
+        write_table(replace(rows, images=tuple(names)), sizes)
+        before = unit_times()
+        fitting = command("fit", sizes, "--images", images, "-o", run)
+        predicting = command("predict", run, new, "-o", out)
+        unit = median(before + unit_times())
+    print(f"One unit: {unit:.3f} s")
+    for name, (seconds, memory), count in (
+        ("fit", fitting, len(names)),
+        ("predict", predicting, len(validation)),
+    ):
+        print(
+            f"{name}, {count} images: {seconds:.0f} s, {seconds / unit:.0f} units, "
+            f"{seconds / unit / count:.2f} an image, {memory:.1f} GB"
+        )
+
+
+if __name__ == "__main__":
+    main()

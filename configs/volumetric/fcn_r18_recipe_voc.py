@@ -1,0 +1,3 @@
+# The default recipe's losses on the small model.
+_base_ = "fcn_r18_qvl_voc.py"
+model = dict(size_losses=[dict(type="SizeDivergenceLoss"), dict(type="ColourSmoothnessLoss")])
