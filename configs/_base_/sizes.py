@@ -20,6 +20,12 @@ size_model = dict(
     test_cfg=dict(_delete_=True, mode="whole"),
 )
 
+# Under SGD, or Adam with small steps, a head stays at the mean class shares in every pixel.
+size_optimiser = dict(
+    optimizer=dict(_delete_=True, type="AdamW", lr=0.01, weight_decay=0.01),
+    paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.01))),
+)
+
 # A folder with classes.txt, sizes.csv, images/train, images/val and masks/val.
 size_train_set = dict(
     _delete_=True,

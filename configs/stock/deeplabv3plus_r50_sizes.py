@@ -1,9 +1,7 @@
-_base_ = [
-    "../_base_/sizes.py",
-    "mmseg::deeplabv3plus/deeplabv3plus_r50b-d8_4xb2-80k_cityscapes-512x1024.py",
-]
-head = dict(num_classes=11)
-model = dict(_base_.size_model, decode_head=head, auxiliary_head=head, pretrained=_base_.resnet50)
+_base_ = ["../_base_/sizes.py", "mmseg::deeplabv3plus/deeplabv3plus_r50b-d8_4xb2-80k_cityscapes-512x1024.py"]  # noqa: E501  # fmt: skip
+model = dict(_base_.size_model, pretrained=_base_.resnet50)
+model.update(decode_head=dict(num_classes=11), auxiliary_head=dict(num_classes=11))
+optim_wrapper = _base_.size_optimiser
 train_dataloader = dict(dataset=_base_.size_train_set)
 val_dataloader = test_dataloader = dict(dataset=_base_.size_val_set)
 train_cfg, default_hooks = _base_.resumable

@@ -51,7 +51,7 @@ class ResizeToFit(Resize):
 
     keeps_sizes = True
 
-    def __init__(self, size: Sequence[int], ratio_range: Sequence[float] = (1.0, 1.0)) -> None:
+    def __init__(self, size: Sequence[int], ratio_range: tuple[float, float] = (1, 1)) -> None:
         super().__init__(scale=(size[1], size[0]))
         self.size, self.ratio_range = size, ratio_range
 

@@ -59,7 +59,8 @@ class VolumetricEncoderDecoder(EncoderDecoder):
     def loss(self, inputs: Tensor, data_samples: Sequence[SegDataSample]) -> dict[str, Tensor]:
         features = self.extract_feat(inputs)
         losses: dict[str, Tensor] = {}
-        stages, cascade = _named(self.decode_head, "decode"), []
+        cascade: list[Any] = []
+        stages = _named(self.decode_head, "decode")
         auxiliary = _named(self.auxiliary_head, "aux") if self.with_auxiliary_head else {}
         for name, head in (stages | auxiliary).items():
             output = run_head(head, features, *(cascade if name in stages else []))

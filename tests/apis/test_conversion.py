@@ -118,6 +118,17 @@ def test_conversion_takes_the_recipe_and_one_working_scale(data):
     assert convert(cfg, data).to_dict() == cfg.to_dict()
 
 
+def test_sgd_gives_way_and_only_pretrained_weights_are_spared(data):
+    def backbone_rate(options):
+        wrapper = convert(PSPNET, data, cfg_options=options).optim_wrapper
+        assert wrapper.optimizer.keys() == {"type", "lr", "weight_decay"}
+        return wrapper.optimizer.lr * wrapper.paramwise_cfg.custom_keys.backbone.lr_mult
+
+    assert backbone_rate({"model.pretrained": None}) == pytest.approx(10 * backbone_rate({}))
+    adam = "segformer/segformer_mit-b0_8xb2-160k_ade20k-512x512"
+    assert convert(adam, data).optim_wrapper == Config.fromfile(stock_configs()[adam]).optim_wrapper
+
+
 def test_wrapped_data_sets_padding_and_patches_convert(data):
     voc = convert("pspnet/pspnet_r50-d8_4xb4-20k_voc12aug-512x512", data)
     assert "Pad" not in names(voc.train_dataloader)
@@ -198,6 +209,10 @@ def test_a_child_config_is_short_and_learns_from_sizes(path, data):
 
     assert len(path.read_text().splitlines()) < 10
     cfg = convert(path, data)
+    assert (
+        cfg.optim_wrapper.optimizer.type == "AdamW"
+        and "momentum" not in cfg.optim_wrapper.optimizer
+    )
     for step in cfg.train_dataloader.dataset.pipeline:
         if step.type == "ResizeToFit":
             step.size = cfg.model.data_preprocessor.size = (32, 32)

@@ -9,6 +9,7 @@ from mmseg_volumetric.apis import data as config_data
 from mmseg_volumetric.apis.configs import merge_options
 from mmseg_volumetric.apis.conversion.loading import load_any
 from mmseg_volumetric.apis.conversion.model import convert_model
+from mmseg_volumetric.apis.conversion.optimiser import convert_optimiser
 from mmseg_volumetric.apis.conversion.pipelines import convert_pipelines
 from mmseg_volumetric.apis.conversion.validation import set_validation
 from mmseg_volumetric.apis.data import Data
@@ -47,9 +48,14 @@ def convert(
     if not cfg.get("train_dataloader"):
         raise InputError(f"{cfg.filename or 'The config'} has no train_dataloader.")
     _check_geometry(input_size, keep_crop)
-    changes = []
+    changes: list[str] = []
     if data.images and not config_data.is_volumetric(cfg.train_dataloader.dataset):
         changes += convert_model(cfg)
+        # The next steps depend on the model as the user will have it.
+        options = (cfg_options or {}).items()
+        merge_options(cfg, {key: value for key, value in options if key.startswith("model.")})
+        if data.sizes:
+            changes += convert_optimiser(cfg)
         # Masks stay true of a crop.
         keep_crop = keep_crop or not (data.sizes or input_size)
         changes += convert_pipelines(cfg, input_size, keep_crop)

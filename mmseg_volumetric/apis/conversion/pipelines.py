@@ -43,7 +43,7 @@ def convert_pipelines(
         loader.dataset = dict(type="VolumetricDataset", pipeline=steps, test_mode=not training)
         # MMSeg's inference functions read `test_pipeline`.
         cfg["train_pipeline" if training else "test_pipeline"] = steps
-    if "tta_pipeline" in cfg:
+    if "tta_pipeline" in cfg and "test_dataloader" in loaders:
         cfg.tta_pipeline = _flips(cfg.test_pipeline) if refit else _rewrite(cfg.tta_pipeline, set())
 
     preprocessor = cfg.model.data_preprocessor
@@ -58,8 +58,8 @@ def convert_pipelines(
         yield from _predict_at(cfg.model, size)
     elif crops:
         yield (
-            f"Pipeline: kept {', '.join(sorted(crops))}. Size bounds widen by what it cuts off, "
-            "and a small crop leaves them almost no signal."
+            f"Pipeline: kept {', '.join(sorted(crops))}. Any size bounds widen by what it cuts "
+            "off, and a small crop leaves them almost no signal."
         )
 
 
