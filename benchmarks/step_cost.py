@@ -43,7 +43,7 @@ LOSSES = {
     "recipe": Config.fromfile(configs_root() / "_base_/losses/recipe.py").model.size_losses,
 }
 BASELINE = "masks"
-STRIDE, FEATURE_CHANNELS = 8, 512
+STRIDE = 8
 
 Step = Callable[[], object]
 
@@ -86,7 +86,6 @@ def loss_steps(classes: int, batch: int, side: int) -> dict[str, Step]:
     masked, sized = labels(batch, side, classes)
     logits = torch.randn(batch, classes, cells, cells, requires_grad=True)
     images = torch.randn(batch, 3, side, side)
-    features = torch.randn(batch, FEATURE_CHANNELS, cells // 2, cells // 2)
     head = FCNHead(in_channels=1, channels=1, num_classes=classes)
 
     def step(config: list) -> Step:
@@ -95,7 +94,7 @@ def loss_steps(classes: int, batch: int, side: int) -> dict[str, Step]:
         def run() -> object:
             shapes = torch.tensor([(side, side)] * batch)
             area = unpadded_area(shapes, (side, side), (cells, cells))
-            values = supervision(Prediction(logits, area, images, features), sized)
+            values = supervision(Prediction(logits, area, images), sized)
             return torch.autograd.grad(sum(values.values()), logits)
 
         return run
