@@ -23,7 +23,8 @@ def refine(
     logits: Tensor,
     image: Tensor,
     tokens: Tensor | None = None,
-    feature_weight: Tensor | None = None,
+    bulk: Tensor | None = None,
+    feature_weight: float = 0.0,
     edge_weight: float = 0.0,
     distances: Sequence[int] = (1, 3, 6, 12),
 ) -> tuple[Tensor, Tensor]:
@@ -33,7 +34,9 @@ def refine(
         logits: As (1, classes, height, width).
         image: The normalised image, on the same grid.
         tokens: Features on any grid.
-        feature_weight: For each class, the part of its probability that comes from like tokens.
+        bulk: For each class, from 0 to 1, how well it survives an average over like tokens.
+        feature_weight: The part of a probability that comes from that average, where the
+            predicted class is bulky.
         edge_weight, distances: The weight and the neighbours of `snap_to_edges`.
     """
     probabilities = logits.softmax(1)
@@ -42,9 +45,10 @@ def refine(
     keep[logits.max(1).indices.flatten()] = True
     classes = keep.nonzero()[:, 0]
     probabilities = probabilities[:, classes]
-    if tokens is not None and feature_weight is not None:
+    if tokens is not None and feature_weight:
         others = feature_average(resize(probabilities, tokens.shape[2:]), tokens)
-        weight = feature_weight[classes, None, None]
+        local = 1 if bulk is None else (probabilities * bulk[classes, None, None]).sum(1) ** 3
+        weight = feature_weight * local
         probabilities = probabilities.lerp(resize(others, logits.shape[2:]), weight)
     logits = (probabilities + 1e-5).log()
     if edge_weight:

@@ -91,6 +91,13 @@ def test_refinement_moves_an_edge_to_the_images():
     assert torch.equal(classes[logits.argmax(1)], halves(6).argmax(1))
 
 
+def test_refinement_averages_a_speck_away_unless_its_class_is_small():
+    logits, tokens = 5 * halves(11), torch.ones(1, 4, 6, 12)
+    for bulk, cells in (([1.0, 1.0], 0), ([1.0, 0.2], 6)):
+        refined, _ = refinement.refine(logits, tokens, tokens, torch.tensor(bulk), 0.7)
+        assert refined.argmax(1).sum() == cells
+
+
 @seeded
 @given(st.integers(0, 99), st.integers(1, 40), st.integers(1, 40))
 def test_strips_give_the_argmax_of_plain_upsampling(seed, height, width):

@@ -90,9 +90,8 @@ class DetailSegmentor(VolumetricEncoderDecoder):
         return add_prefix(values | mask_losses(self.decode_head, logits, data_samples), "decode")
 
     def predict(self, inputs: Tensor, data_samples: list[SegDataSample]) -> list[SegDataSample]:
-        settings = dict(self.test_cfg or {})
+        settings = dict(self.test_cfg or {}, bulk=self.class_bulk)
         adjustment = settings.pop("prior_weight", 0) * self.class_prior.log()[:, None, None]
-        settings["feature_weight"] = settings.get("feature_weight", 0) * self.class_bulk
         for image, sample in zip(inputs.split(1), data_samples, strict=True):
             height, width = sample.img_shape
             image = image[..., :height, :width]

@@ -97,8 +97,8 @@ class ColourSmoothnessLoss(SmoothnessLoss):
 class FeatureSmoothnessLoss(SmoothnessLoss):
     default_name = "loss_feature"
 
-    def __init__(self, temperature: float = 0.1, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    def __init__(self, temperature: float = 0.1, loss_weight: float = 0.1, **kwargs: Any) -> None:
+        super().__init__(loss_weight=loss_weight, **kwargs)
         self.temperature = temperature
 
     def disagreement(self, prediction: Prediction) -> Tensor:
