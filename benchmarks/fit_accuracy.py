@@ -89,6 +89,7 @@ def measure(root: Path, row: Row, seed: int, folder: Path, cache: Path) -> dict[
         ids=ids,
         table_options=ReadOptions(classes=classes),
         seed=seed,
+        model="dinov2" if row.options else None,
         cache=cache,
         overwrite=True,
         cfg_options=row.options,

@@ -2,8 +2,7 @@
 
     python benchmarks/fit_speed.py data/VOCdevkit/VOC2007
 
-Run it on an idle machine. With --copies, each training image is listed several times. The copies
-share their backbone features, so that measures memory, not time.
+Run it on an idle machine.
 """
 
 import argparse
@@ -11,12 +10,11 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from mmseg_volumetric import simulate, write_table
+from mmseg_volumetric import simulate
 from mmseg_volumetric.sizes import read_list
 
 # In a process of its own, since a child's peak memory starts from its parent's.
@@ -45,37 +43,26 @@ def command(*arguments: object) -> tuple[float, float]:
     return time.monotonic() - start, usage.ru_maxrss / 2**20
 
 
-def link(root: Path, names: list[str], folder: Path, copies: int = 1) -> list[str]:
-    folder.mkdir()
-    links = {f"{name}_{copy}.jpg": name for copy in range(copies) for name in names}
-    for new, name in links.items():
-        (folder / new).symlink_to(root.absolute() / f"JPEGImages/{name}.jpg")
-    return list(links)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("voc", type=Path)
-    parser.add_argument("--copies", type=int, default=1)
-    args = parser.parse_args()
-    training, validation = (
-        list(read_list(args.voc / f"ImageSets/Segmentation/{name}.txt"))
-        for name in ("train", "val")
-    )
-    table = simulate(args.voc / "SegmentationClass", args.voc / "classes.txt", names=training)
+    root = parser.parse_args().voc.absolute()
+    images, lists = root / "JPEGImages", root / "ImageSets/Segmentation"
+    validation = read_list(lists / "val.txt")
     with TemporaryDirectory() as scratch:
-        sizes, images, new, run, out = (Path(scratch, name) for name in ("s.csv", *"inro"))
-        names = link(args.voc, training, images, args.copies)
-        link(args.voc, validation, new)
-        rows = table.select(list(range(len(table))) * args.copies)
-        write_table(replace(rows, images=tuple(names)), sizes)
+        sizes, new, run, out = (Path(scratch, name) for name in ("sizes.csv", "new", "run", "out"))
+        masks, classes = root / "SegmentationClass", root / "classes.txt"
+        table = simulate(masks, classes, sizes, names=lists / "train.txt")
+        new.mkdir()
+        for name in validation:
+            (new / f"{name}.jpg").symlink_to(images / f"{name}.jpg")
         before = unit_times()
         fitting = command("fit", sizes, "--images", images, "-o", run)
         predicting = command("predict", run, new, "-o", out)
         unit = median(before + unit_times())
     print(f"One unit: {unit:.3f} s")
     for name, (seconds, memory), count in (
-        ("fit", fitting, len(names)),
+        ("fit", fitting, len(table)),
         ("predict", predicting, len(validation)),
     ):
         print(

@@ -73,10 +73,10 @@ def _find_config_packages_by_module() -> None:
     modules = {package: module for module, package in MODULE2PACKAGE.items()}
 
     def is_installed(package: str) -> bool:
-        return find_spec(modules[package]) is not None
+        return find_spec(modules.get(package, package)) is not None
 
     def get_installed_path(package: str) -> str:
-        spec = find_spec(modules[package])
+        spec = find_spec(modules.get(package, package))
         assert spec and spec.submodule_search_locations
         return spec.submodule_search_locations[0]
 

@@ -37,7 +37,9 @@ def load_config(config: StrPath | Config) -> Config:
         raise InputError(
             f"{config} is neither a file nor one of these configs: {', '.join(shipped_configs())}."
         )
-    init_default_scope(cfg.setdefault("default_scope", "mmseg"))
+    # Configs that import their types set no scope, but the plugin's parts are found by name.
+    cfg.default_scope = cfg.get("default_scope") or "mmseg"
+    init_default_scope(cfg.default_scope)
     # MMEngine keeps one visualizer for each name, which would write into an earlier run's folder.
     (cfg.get("visualizer") or {}).pop("name", None)
     hooks = list(cfg.get("custom_hooks") or [])

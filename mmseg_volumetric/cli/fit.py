@@ -19,7 +19,8 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("--list", metavar="FILE", help="use only the images named in this file")
     add("--seed", type=int, default=0)
     add("--resolution", type=int, metavar="PIXELS", help="the working scale; 420 by default")
-    add("--backbone", metavar="NAME", help="a DINOv2 model's hub name or folder, or none")
+    add("--model", choices=("colour", "dinov2"), help="by default, the better of the two")
+    add("--backbone", metavar="NAME", help="another DINOv2, as a hub name or a folder")
     add("--overwrite", action="store_true", help="replace a finished run")
     add_cache_option(parser)
     add_launch_options(parser)
@@ -43,6 +44,7 @@ def run(args: argparse.Namespace) -> None:
         table_options=read_options(args),
         mask_options=mask_options(args),
         seed=args.seed,
+        model=args.model,
         backbone=args.backbone,
         resolution=args.resolution,
         cache=args.cache,

@@ -16,7 +16,9 @@ def resize(maps: Tensor, size: Sequence[int]) -> Tensor:
     if maps.shape[2:] == tuple(size):
         return maps
     if maps.shape[2] >= size[0] and maps.shape[3] >= size[1]:
-        return F.adaptive_avg_pool2d(maps, (size[0], size[1]))
+        # Apple's GPUs pool only by whole factors.
+        pooled = F.adaptive_avg_pool2d(maps.cpu() if maps.is_mps else maps, (size[0], size[1]))
+        return pooled.to(maps.device)
     return F.interpolate(maps, tuple(size), mode="bilinear")
 
 

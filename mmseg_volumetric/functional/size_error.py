@@ -20,7 +20,8 @@ class SizeErrors(NamedTuple):
         distance: The distance from the prediction to that.
         outside: The distance from the prediction to the labelled bounds.
         relative: sum |predicted - labelled| / sum max(predicted, labelled), from 0 to 1. Like
-            IoU it weighs small and large classes alike, and is NaN for a class in neither.
+            IoU it weighs small and large classes alike, and is NaN for a class in neither. A
+            range such as "<10%" is met anywhere inside, as its middle says little.
     """
 
     predicted: Tensor
@@ -37,5 +38,7 @@ def size_errors(shares: Tensor, labels: SizeLabels) -> SizeErrors:
     outside = (shares - shares.clamp(labels.lower, labels.upper)).abs()
     shares, labelled = shares * labels.known, labelled * labels.known
     distance = (shares - labelled).abs()
-    relative = distance.sum(0) / torch.maximum(shares, labelled).sum(0)
+    allowed = shares.clamp(floor, labels.upper)
+    goal = torch.where((labels.lower == 0) & labels.present, allowed, labelled)
+    relative = (shares - goal).abs().sum(0) / torch.maximum(shares, goal).sum(0)
     return SizeErrors(shares.mean(0), labelled.mean(0), distance.mean(0), outside.mean(0), relative)

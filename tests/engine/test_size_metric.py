@@ -5,6 +5,7 @@ import torch
 
 from mmseg_volumetric.engine import SizeErrorMetric, size_metric
 from mmseg_volumetric.functional.labels import SizeLabels
+from mmseg_volumetric.functional.size_error import size_errors
 
 TAGGED, UNKNOWN, ABSENT = (0, 1, nan, 1), (0, 1, nan, 0), (0, 0, 0, 0)
 
@@ -54,3 +55,9 @@ def test_rightly_tiny_objects_are_no_collapse(score):
 def test_a_vanished_class_is_named(score):
     _, log = score([50, 50, 0], [TAGGED] * 3)
     assert "never predicted: dog" in log
+
+
+def test_a_tiny_class_is_not_scored_against_the_middle_of_its_range():
+    under_a_tenth = SizeLabels(*(torch.tensor([[value] * 3]) for value in (0.0, 0.1, 0.05, True)))
+    errors = size_errors(torch.tensor([[0.01, 0.2, 0.0]]), under_a_tenth)
+    assert errors.relative.tolist() == pytest.approx([0, 0.5, 1])

@@ -40,7 +40,7 @@ def new_plots(tmp_path_factory):
 @pytest.fixture(scope="session")
 def quick():
     """Arguments for a short fit of the colour model."""
-    return dict(backbone="none", cfg_options={"steps": dict(trial=30, final=30)})
+    return dict(model="colour", cfg_options={"steps": dict(trial=30, final=30)})
 
 
 @pytest.fixture(scope="session")

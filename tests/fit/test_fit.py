@@ -137,7 +137,7 @@ def test_sixteen_bit_images_share_the_training_range(plots, quick, tmp_path):
 def test_two_processes_make_one_run(plots, new_plots, tmp_path):
     launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
     launch += ["--local-addr=127.0.0.1", "-m", "mmseg_volumetric", "fit", plots / "sizes.csv"]
-    launch += ["--images", plots / "images", "-o", tmp_path, "--backbone", "none"]
+    launch += ["--images", plots / "images", "-o", tmp_path, "--model", "colour"]
     launch += ["--launcher", "pytorch", "--cfg-options", "steps.trial=30", "steps.final=30"]
     subprocess.run(launch, check=True, timeout=300)
     assert json.loads((tmp_path / "run.json").read_text())["fitted"]["images"] == 20
@@ -146,7 +146,7 @@ def test_two_processes_make_one_run(plots, new_plots, tmp_path):
 
 @pytest.mark.parametrize(
     ("colour", "dinov2", "masks", "winner"),
-    [(11, 10, 0, "colour"), (12, 10, 0, "dinov2"), (12, 10, 5, "colour"), (12, 10, 4, "dinov2")],
+    [(11, 10, 0, "colour"), (13, 10, 0, "dinov2"), (13, 10, 5, "colour"), (13, 10, 4, "dinov2")],
 )
 def test_the_choice_favours_colour_and_trusts_masks(colour, dinov2, masks, winner):
     trials = {"colour": Score(9, masks, 80, colour, {}), "dinov2": Score(9, masks, 70, dinov2, {})}

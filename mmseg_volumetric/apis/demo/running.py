@@ -33,7 +33,7 @@ def demo(output: StrPath = "runs/demo", *, seed: int = 0, overwrite: bool = Fals
         data = Path(scratch)
         _generate(data, np.random.default_rng(seed))
         sizes, images = data / "sizes.csv", data / "images"
-        run = fit(sizes, images, output, seed=seed, backbone="none", overwrite=overwrite)
+        run = fit(sizes, images, output, seed=seed, model="colour", overwrite=overwrite)
         training = LabelledImages.of(VolumetricDataset(images, sizes))
         test = LabelledImages.of(
             VolumetricDataset(data / "test_images", masks=data / "test_masks", classes=CLASSES)

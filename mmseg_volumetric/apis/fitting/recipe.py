@@ -24,21 +24,24 @@ SCHEDULE_FACTORS = 0.5, 8.0
 
 def candidate_configs(
     data: LabelledImages,
+    model: str | None,
     backbone: str | None,
     resolution: int | None,
     cfg_options: Mapping[str, Any] | None,
 ) -> dict[str, Config]:
-    """The colour model's config and, unless `backbone` is "none", the DINOv2 model's."""
+    """The config of `model`, or else of each candidate."""
+    if model not in (None, COLOUR, DINOV2):
+        raise InputError(f"--model must be {COLOUR} or {DINOV2}, not {model}.")
     if resolution is not None and resolution not in RESOLUTIONS:
         raise InputError(f"--resolution must be {RESOLUTIONS[0]} to {RESOLUTIONS[-1]} pixels.")
-    names = [COLOUR] if backbone == "none" else [COLOUR, DINOV2]
+    names = [model] if model else [COLOUR, DINOV2]
     candidates = {name: _config(name, data.table) for name in names}
-    if len(data.masks) == len(data.paths):
-        # Smoothing mends the speckle of guessed masks. True ones teach finer edges than it keeps.
-        candidates[COLOUR].model.test_cfg.edge_weight = 0
-    if resolution:
-        reader = _reader(candidates[COLOUR])
-        reader.resolution = min(max(resolution, reader.resolution), MAX_COLOUR_RESOLUTION)
+    if cfg := candidates.get(COLOUR):
+        reader = _reader(cfg)
+        reader.resolution = min(max(resolution or 0, reader.resolution), MAX_COLOUR_RESOLUTION)
+        if len(data.masks) == len(data.paths):
+            # Smoothing mends the speckle of guessed masks, and would blunt what true ones teach.
+            cfg.model.test_cfg.edge_weight = 0
     if cfg := candidates.get(DINOV2):
         _reader(cfg).resolution = resolution or _reader(cfg).resolution
         _set_backbone(cfg, backbone or cfg.model.backbone.name)

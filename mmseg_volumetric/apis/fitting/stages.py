@@ -25,8 +25,8 @@ from mmseg_volumetric.sizes import ReadOptions
 
 LEAST_IMAGES = 4
 HELD_BACK_SHARE, MOST_HELD_BACK = 0.2, 200
-# The colour model cannot learn the table by heart, so it wins unless it is this much worse.
-COLOUR_MARGIN = 1.15
+# The colour model is faster and draws finer edges, so it wins within these points of size error.
+COLOUR_MARGIN = 2
 # With this many held-back masks, IoU chooses between the candidates.
 LEAST_MASKS_TO_CHOOSE = 5
 
@@ -41,6 +41,7 @@ def fit(
     table_options: ReadOptions | None = None,
     mask_options: Mapping[str, Any] | None = None,
     seed: int = 0,
+    model: str | None = None,
     backbone: str | None = None,
     resolution: int | None = None,
     cache: StrPath | None = None,
@@ -55,11 +56,12 @@ def fit(
     Args:
         masks: A folder with masks for some or all images, which then train from those.
         ids: A file that lists the images to use.
-        backbone: A DINOv2 model's hub name or folder; or "none" for colour and texture alone.
+        model: "colour" or "dinov2". By default both are tried.
+        backbone: A DINOv2 model's hub name or folder.
         resolution: Images are resized to the area of a square with this side, in pixels.
         cache: A folder that keeps the backbone's features for later runs.
         overwrite: Replace a finished run in `output`, once the new one is done.
-        cfg_options: Dotted keys and values for the config of the backbone's model.
+        cfg_options: Dotted keys and values for the config of `model`, or else of DINOv2's.
     """
     output = Path(output)
     workspace.check_output(output, overwrite)
@@ -71,7 +73,7 @@ def fit(
     )
     data, value_range = LabelledImages.of(dataset), dataset.metainfo["value_range"]
     _check_data(data, sizes or masks)
-    configs = candidate_configs(data, backbone, resolution, cfg_options)
+    configs = candidate_configs(data, model, backbone, resolution, cfg_options)
     digests = [file_digest(path) for path in data.paths]
     mask_digests = {row: file_digest(path) for row, path in data.masks.items()}
     training, held_back = _split(data, seed)
@@ -129,6 +131,6 @@ def _choose(trials: Mapping[str, Score]) -> str:
         trial = trials[name]
         if trial.masks >= LEAST_MASKS_TO_CHOOSE and trial.miou is not None:
             return 100 - trial.miou
-        return (trial.size_error or 0) / (COLOUR_MARGIN if name == COLOUR else 1)
+        return (trial.size_error or 0) - COLOUR_MARGIN * (name == COLOUR)
 
     return min(trials, key=error)

@@ -20,7 +20,10 @@ from mmseg_volumetric.models.weights import WEIGHTS_FILE, hub_file
 PATCH = 14
 # In patches: the largest side of one pass, and the context that a tile shares with the next.
 TILE, MARGIN = 48, 4
-ADVICE = "To work offline, put config.json and model.safetensors in a folder and name that."
+ADVICE = (
+    "To work offline, put config.json and model.safetensors in a folder, and give that as "
+    "fit's --backbone or a config's model.backbone.name."
+)
 
 
 @MODELS.register_module()
