@@ -7,6 +7,8 @@ from mmseg_volumetric.functional.labels import SizeLabels
 
 # A class that is tagged, with no size, is kept at this share or more.
 LEAST_TAGGED_SHARE = 0.01
+# What full slack leaves of the pull to a range's middle. With none, small classes would vanish.
+PULL, LARGEST_PULL = 0.1, 0.001
 
 
 def goal_shares(shares: Tensor, labels: SizeLabels) -> Tensor:
@@ -45,7 +47,8 @@ def size_divergence_loss(
             to 1. Its middle may be many times the true size.
     """
     allowed = shares.detach().clamp(labels.lower, labels.upper)
-    target = labels.target + slack * (labels.lower == 0) * (allowed - labels.target)
+    pull = (PULL * (labels.target - allowed)).clamp(-LARGEST_PULL, LARGEST_PULL)
+    target = labels.target + slack * (labels.lower == 0) * (allowed + pull - labels.target)
     goal = goal_shares(shares, labels._replace(target=target))
     divergence = entry_divergence(shares, goal).clamp(min=0)
     return tolerance * torch.log1p(divergence / tolerance).sum(1).mean()

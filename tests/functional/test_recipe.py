@@ -38,7 +38,9 @@ def test_divergence_by_hand():
 
 def test_slack_frees_only_a_range_that_starts_at_zero():
     shares = torch.tensor([[0.08]], dtype=torch.float64)
-    assert size_divergence_loss(shares, labels((0, 0.1, 0.05)), slack=1) < 1e-9
+    # All that is left of the way from 8% to the middle is a tenth of a point.
+    loose = size_divergence_loss(shares, labels((0, 0.1, 0.05)), slack=1)
+    assert loose == pytest.approx(size_divergence_loss(shares, labels((0.079,) * 3)))
     for cell, slack in (((0, 0.1, 0.05), 0), ((0.01, 0.09, 0.05), 1)):
         assert size_divergence_loss(shares, labels(cell), slack=slack) > 1e-3
 

@@ -62,11 +62,12 @@ class DetailSegmentor(VolumetricEncoderDecoder):
 
     def calibrate(self, labels: SizeLabels) -> None:
         """Set how rare and how small each class is, for `predict`, from the training labels."""
-        totals = goal_shares(torch.ones_like(labels.lower), labels).sum(0)
+        sizes = goal_shares(torch.ones_like(labels.lower), labels)
         # A class that no image holds must not be favoured for its rarity.
-        prior = torch.where(totals > 0, (totals / len(labels.lower)).clamp(min=1e-3), 1)
-        self.class_prior.copy_(prior)
-        typical = totals / labels.present.sum(0).clamp(min=1)
+        self.class_prior.copy_(torch.where(sizes.any(0), sizes.mean(0).clamp(min=1e-3), 1))
+        # A range such as "<10%" may well hold a tiny thing.
+        sizes = torch.where(labels.lower == 0, sizes.clamp(max=BULKY_SHARE / 10), sizes)
+        typical = sizes.sum(0) / labels.present.sum(0).clamp(min=1)
         self.class_bulk.copy_((typical / BULKY_SHARE).clamp(max=1))
 
     def begin_stage(self, first: bool) -> None:
@@ -90,7 +91,7 @@ class DetailSegmentor(VolumetricEncoderDecoder):
         return add_prefix(values | mask_losses(self.decode_head, logits, data_samples), "decode")
 
     def predict(self, inputs: Tensor, data_samples: list[SegDataSample]) -> list[SegDataSample]:
-        settings = dict(self.test_cfg or {}, bulk=self.class_bulk)
+        settings: dict[str, Any] = dict(self.test_cfg or {}, bulk=self.class_bulk)
         adjustment = settings.pop("prior_weight", 0) * self.class_prior.log()[:, None, None]
         for image, sample in zip(inputs.split(1), data_samples, strict=True):
             height, width = sample.img_shape

@@ -48,7 +48,7 @@ class SizeDivergenceLoss(RampedLoss):
     def __init__(
         self,
         tolerance: float = 0.03,
-        slack: float = 0.9,
+        slack: float = 1.0,
         sharpness: float = 3.0,
         ramp: Sequence[float] = (0.05, 0.5),
         **kwargs: Any,
