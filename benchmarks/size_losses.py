@@ -1,4 +1,4 @@
-"""Compare tags, OQVL, QVL and full masks on the small CPU configs.
+"""Compare tags, OQVL, QVL, the recipe and full masks on the small CPU configs.
 
     python benchmarks/size_losses.py --camvid data/camvid --voc data/VOCdevkit/VOC2007
 
@@ -20,6 +20,7 @@ RUNS = {
     # The baseline does better on CamVid with smaller steps, so it gets a second try.
     "tags, rate 0.002": ("tags", {"optim_wrapper.optimizer.lr": 0.002}),
     "OQVL": ("oqvl", {}),
+    "recipe": ("recipe", {}),
     "masks": ("masks", {}),
     "QVL, upper edge": ("qvl", {"model.size_losses.0.target": "upper"}),
 }
