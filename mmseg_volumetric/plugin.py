@@ -3,6 +3,6 @@
 In a config: `custom_imports = dict(imports=["mmseg_volumetric.plugin"])`.
 """
 
-from mmseg_volumetric import compat, datasets, engine, models
+from mmseg_volumetric import compat, datasets, engine, methods, models
 
-__all__ = ["compat", "datasets", "engine", "models"]
+__all__ = ["compat", "datasets", "engine", "methods", "models"]

@@ -10,11 +10,11 @@ import pytest
 from mmseg_volumetric.cli import build_parser
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # From the bottom up. The first five must work without torch.
 LAYERS = [
     *("errors", "files", "images", "sizes", "annotate", "functional", "compat"),
-    *("datasets", "models", "engine", "plugin", "apis", "cli"),
+    *("datasets", "models", "engine", "methods", "plugin", "apis", "cli"),
 ]
 WITHOUT_TORCH = LAYERS[:5]
 UPSTREAM = {"mmcv", "mmengine", "mmseg"}

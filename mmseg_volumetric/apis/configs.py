@@ -22,7 +22,7 @@ def configs_root() -> Path:
 
 def shipped_configs() -> dict[str, Path]:
     """The package's own configs, by name."""
-    return {path.stem: path for path in sorted(configs_root().glob("[!_]*/*.py"))}
+    return {path.stem: path for path in sorted(configs_root().glob("[!_]*/**/[!_]*.py"))}
 
 
 def load_config(config: StrPath | Config) -> Config:

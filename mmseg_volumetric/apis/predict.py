@@ -1,7 +1,5 @@
 """Masks, overlays and measured sizes for new images."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +10,7 @@ from mmseg_volumetric.apis.runs.scoring import pixel_counts
 from mmseg_volumetric.engine.progress_hook import progress_bar
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath, atomic_path, refuse_overwrite, write_text
-from mmseg_volumetric.images import list_images, preview, write_mask
+from mmseg_volumetric.images import list_images, output_stems, preview, write_mask
 from mmseg_volumetric.sizes import SizeTable, table_from_counts, write_table
 
 OUTPUTS = MASKS, OVERLAYS, SIZES, CLASSES = "masks", "overlays", "sizes.csv", "classes.txt"
@@ -67,20 +65,6 @@ def predict(
     write_table(sizes, output / SIZES, overwrite=True)
     write_text(output / CLASSES, "".join(f"{name}\n" for name in opened.classes))
     return Predictions(sizes, failed, opened.findings)
-
-
-def output_stems(names: Sequence[str]) -> list[str]:
-    """Each name without its suffix, or with it where two outputs would otherwise be one file."""
-    stems = [name.rpartition(".")[0] or name for name in names]
-    uses = Counter(stem.casefold() for stem in stems)
-    taken = {stem for stem, count in uses.items() if count == 1}
-    for index, name in enumerate(names):
-        if uses[stems[index].casefold()] > 1:
-            while name.casefold() in taken:
-                name += "_"
-            taken.add(name.casefold())
-            stems[index] = name
-    return stems
 
 
 def _find_images(source: Path, output: Path) -> tuple[Path, list[Path]]:

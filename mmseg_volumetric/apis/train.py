@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.error import URLError
+from uuid import uuid4
 
 from mmengine import Config
-from mmengine.dist import master_only
+from mmengine.dist import is_distributed, master_only
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
+from mmengine.runner import runner as runner_module
 from mmseg.registry import RUNNERS
 
 from mmseg_volumetric.apis import configs
@@ -16,6 +18,7 @@ from mmseg_volumetric.apis.conversion import convert
 from mmseg_volumetric.apis.data import Data
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath
+from mmseg_volumetric.methods.stages import run_stages
 
 CHECKPOINT_FILES = ("iter_*.pth", "epoch_*.pth", "best_*.pth", "last_checkpoint")
 
@@ -34,8 +37,10 @@ def train(
     amp: bool = False,
     launcher: str = "none",
     cfg_options: Mapping[str, Any] | None = None,
-) -> Runner:
+) -> Runner | None:
     """`convert` a config and train it. The work directory gets the converted config.
+
+    A config with `stages` has no one runner to return. Its scores go into results.json.
 
     Args:
         resume: Go on from the latest checkpoint in `work_dir`, if there is one.
@@ -52,10 +57,30 @@ def train(
     )
     cfg.work_dir = configs.config_path(work_dir or configs.default_work_dir(cfg))
     cfg.launcher, cfg.resume = launcher, resume or cfg.get("resume", False)
-    earlier = _earlier_checkpoints(Path(cfg.work_dir), cfg.resume, overwrite)
+    if cfg.resume and overwrite:
+        raise InputError("Pass --resume or --overwrite, not both.")
     if amp:
         _use_amp(cfg)
+    if not cfg.get("stages"):
+        return _train(cfg, overwrite)
+    if launcher != "none" and not is_distributed():
+        runner_module.init_dist(launcher, **cfg.get("env_cfg", {}).get("dist_cfg", {}))
+    run_stages(cfg, _train_stage, overwrite)
+    return None
 
+
+def _train_stage(cfg: Config) -> Runner:
+    cfg = configs.load_config(cfg)
+    # MMEngine would take a `load_from` for the checkpoint to resume from.
+    cfg.resume = Path(cfg.work_dir, "last_checkpoint").exists()
+    if cfg.resume:
+        cfg.load_from = None
+    cfg.experiment_name = uuid4().hex  # Runners with one name would share their state.
+    return _train(cfg, overwrite=not cfg.resume)
+
+
+def _train(cfg: Config, overwrite: bool) -> Runner:
+    earlier = _earlier_checkpoints(Path(cfg.work_dir), cfg.resume, overwrite)
     runner = RUNNERS.build(cfg) if "runner_type" in cfg else Runner.from_cfg(cfg)
     runner.register_hook(_DeleteFiles(earlier))
     if changes := cfg.get("conversion"):
@@ -81,8 +106,6 @@ def _use_amp(cfg: Config) -> None:
 
 def _earlier_checkpoints(work_dir: Path, resume: bool, overwrite: bool) -> list[Path]:
     """The files that this run replaces, if it may."""
-    if resume and overwrite:
-        raise InputError("Pass --resume or --overwrite, not both.")
     found = [path for pattern in CHECKPOINT_FILES for path in work_dir.glob(pattern)]
     if resume and not all(path.name.startswith("best_") for path in found):
         return []

@@ -2,7 +2,7 @@
 
 from mmseg_volumetric.images.decoding import MAX_PIXELS, image_size
 from mmseg_volumetric.images.drawing import overlay, palette, preview, write_mask
-from mmseg_volumetric.images.listing import IMAGE_SUFFIXES, list_images, list_masks
+from mmseg_volumetric.images.listing import IMAGE_SUFFIXES, list_images, list_masks, output_stems
 from mmseg_volumetric.images.mask_checks import MaskCounts, check_masks
 from mmseg_volumetric.images.masks import VOID, read_mask
 from mmseg_volumetric.images.matching import match_images, match_masks
@@ -20,6 +20,7 @@ __all__ = [
     "list_masks",
     "match_images",
     "match_masks",
+    "output_stems",
     "overlay",
     "palette",
     "preview",

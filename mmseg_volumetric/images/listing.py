@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mmseg_volumetric.errors import InputError
@@ -54,3 +54,17 @@ def _walk(folder: str, prefix: str, parents: frozenset[str]) -> Iterator[str]:
             yield from _walk(entry.path, f"{prefix}{entry.name}/", parents | {real})
         else:
             yield prefix + entry.name
+
+
+def output_stems(names: Sequence[str]) -> list[str]:
+    """Each name without its suffix, or with it where two outputs would otherwise be one file."""
+    stems = [name.rpartition(".")[0] or name for name in names]
+    uses = Counter(stem.casefold() for stem in stems)
+    taken = {stem for stem, count in uses.items() if count == 1}
+    for index, name in enumerate(names):
+        if uses[stems[index].casefold()] > 1:
+            while name.casefold() in taken:
+                name += "_"
+            taken.add(name.casefold())
+            stems[index] = name
+    return stems

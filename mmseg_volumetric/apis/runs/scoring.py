@@ -16,6 +16,7 @@ from mmseg_volumetric.engine.progress_hook import progress_bar
 from mmseg_volumetric.functional.labels import SizeLabels
 from mmseg_volumetric.functional.size_error import size_errors
 from mmseg_volumetric.images import VOID, read_mask
+from mmseg_volumetric.images.scores import class_iou, confusion
 from mmseg_volumetric.sizes import SizeTable, table_from_counts
 
 COLUMNS = {
@@ -102,16 +103,14 @@ def score(
 ) -> tuple[Score, Tensor]:
     """Score some `rows` of `data`. It also returns their predicted shares (rows, classes)."""
     classes = data.table.classes
-    confusion = np.zeros((VOID + 1, len(classes)), np.int64)
+    counts = np.zeros((VOID + 1, VOID + 1), np.int64)
     shares = torch.zeros(len(rows), len(classes))
     for index, row in enumerate(progress_bar(title, rows)):
         mask = predict(data.paths[row])
         shares[index] = pixel_counts(mask, len(classes)) / mask.size
         if row in data.masks:
-            pairs = data.mask(row).astype(np.int32) * len(classes) + mask
-            confusion += np.bincount(pairs.ravel(), minlength=confusion.size).reshape(VOID + 1, -1)
-    counts = torch.from_numpy(confusion[: len(classes)]).double()
-    iou = counts.diag() / (counts.sum(0) + counts.sum(1) - counts.diag())
+            counts += confusion(data.mask(row), mask)
+    iou = torch.from_numpy(class_iou(counts, len(classes)))
 
     labels = labels_of(data.table.select(rows))
     errors = size_errors(shares, labels)

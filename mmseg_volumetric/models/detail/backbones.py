@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath, file_digest
 from mmseg_volumetric.models.detail.precision import fast_dtype
-from mmseg_volumetric.models.detail.token_cache import cached_tokens
+from mmseg_volumetric.models.feature_cache import FeatureCache
 from mmseg_volumetric.models.weights import WEIGHTS_FILE, hub_file
 
 PATCH = 14
@@ -81,8 +81,9 @@ class DINOv2(BaseModule):
         if self.cache is None:
             return images, self._frozen_tokens(images)
         identity = f"{self.checksum} {self.settings} {fast_dtype(images.device)} {TILE} {MARGIN}"
+        cache = FeatureCache(Path(self.cache))
         tokens = [
-            cached_tokens(self.cache, identity, image, self._frozen_tokens)
+            cache.get(identity, image, lambda image: [self._frozen_tokens(image)])[0]
             for image in images.split(1)
         ]
         return images, torch.cat(tokens)
