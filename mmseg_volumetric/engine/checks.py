@@ -57,6 +57,8 @@ def batch_size(model: nn.Module, loader: Any) -> None:
 def supervision(model: nn.Module, dataset: Any) -> None:
     if not isinstance(dataset, VolumetricDataset) or dataset.mask_count == dataset.image_count:
         return
+    if getattr(model, "learns_from_tags", False):
+        return
     if not (isinstance(model, VolumetricEncoderDecoder) and model.supervision.losses):
         raise InputError(
             f"{dataset.image_count - dataset.mask_count} training images have sizes and no mask, "
