@@ -14,6 +14,13 @@ StrPath = str | os.PathLike[str]
 DRAFT_PATTERN = "." + "[0-9a-f]" * 32
 
 
+class Text(str):
+    """A user's text in a config. MMEngine would expand `{{...}}` in it on loading a saved copy."""
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace("{", r"\x7b")
+
+
 @contextmanager
 def atomic_path(path: StrPath) -> Iterator[Path]:
     """Yield a hidden file beside `path`, with its suffix, which replaces `path` on success."""

@@ -11,7 +11,7 @@ from mmengine.runner import IterBasedTrainLoop
 
 from mmseg_volumetric import plugin
 from mmseg_volumetric.errors import InputError
-from mmseg_volumetric.files import StrPath
+from mmseg_volumetric.files import StrPath, Text
 
 
 def configs_root() -> Path:
@@ -78,13 +78,6 @@ def merge_options(cfg: Config, options: Mapping[str, Any] | None) -> None:
 
 def default_work_dir(cfg: Config) -> Path:
     return Path(cfg.get("work_dir") or Path("work_dirs", Path(cfg.filename or "run").stem))
-
-
-class Text(str):
-    """A user's text in a config. MMEngine would expand `{{...}}` in it on loading a saved copy."""
-
-    def __repr__(self) -> str:
-        return super().__repr__().replace("{", r"\x7b")
 
 
 def config_path(path: StrPath) -> Text:

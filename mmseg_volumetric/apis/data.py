@@ -20,7 +20,7 @@ LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
 class Data:
     """Paths that override a config's data set. With `images`, nothing of the old one is kept.
 
-    The attributes are those of `VolumetricDataset`.
+    The attributes are those of `VolumetricDataset` and, for boxes, of `BoxDataset`.
     """
 
     images: StrPath | None = None
@@ -29,10 +29,12 @@ class Data:
     ids: StrPath | None = None
     table_options: ReadOptions = field(default_factory=ReadOptions)
     mask_options: Mapping[str, Any] = field(default_factory=dict)
+    boxes: StrPath | None = None
+    box_options: Mapping[str, bool] = field(default_factory=dict)
 
     @property
     def paths(self) -> dict[str, Text]:
-        paths = {name: getattr(self, name) for name in ("images", "sizes", "masks", "ids")}
+        paths = {name: getattr(self, name) for name in ("images", "sizes", "masks", "ids", "boxes")}
         return {name: config_path(path) for name, path in paths.items() if path}
 
 
@@ -44,11 +46,13 @@ def set_data_root(cfg: Config, root: StrPath) -> None:
 
 def set_data(loader: ConfigDict, data: Data) -> None:
     """Apply `data` to a data loader's config. The pipeline stays."""
+    _check_boxes(loader.dataset, data)
     if data.images:
         kept = {
             key: loader.dataset[key] for key in ("pipeline", "test_mode") if key in loader.dataset
         }
-        loader.dataset = ConfigDict(type="VolumetricDataset", **kept)
+        kind = "BoxDataset" if data.boxes else "VolumetricDataset"
+        loader.dataset = ConfigDict(type=kind, **kept)
     dataset = loader.dataset
     if not is_volumetric(dataset):
         if data.paths:
@@ -58,11 +62,25 @@ def set_data(loader: ConfigDict, data: Data) -> None:
     table_options = data.table_options.to_dict()
     if classes := table_options.pop("classes", None):
         dataset.classes = [Text(name) for name in classes]
-    for key, options in (("table_options", table_options), ("mask_options", data.mask_options)):
+    groups = dict(
+        table_options=table_options, mask_options=data.mask_options, box_options=data.box_options
+    )
+    for key, options in groups.items():
         for name, value in options.items():
             if value:
                 value = Text(value) if isinstance(value, str) else value
                 dataset.setdefault(key, ConfigDict())[name] = value
+
+
+def _check_boxes(dataset: ConfigDict, data: Data) -> None:
+    if dataset.get("boxes"):
+        if data.images and not data.boxes:
+            raise InputError("This config trains from boxes. With --images, pass --boxes too.")
+    elif data.boxes or any(data.box_options.values()):
+        raise InputError(
+            "--boxes, --skip-unknown and --skip-bad need a config that trains from boxes, such as "
+            "box_to_tag_small_voc."
+        )
 
 
 def is_volumetric(dataset: ConfigDict) -> bool:

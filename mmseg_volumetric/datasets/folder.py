@@ -35,6 +35,8 @@ class VolumetricDataset(BaseDataset):
         **kwargs: The arguments of MMEngine's `BaseDataset`, such as `pipeline`.
     """
 
+    needs_labels = True  # A subclass with labels of another kind needs no sizes or masks.
+
     def __init__(
         self,
         images: StrPath,
@@ -61,12 +63,11 @@ class VolumetricDataset(BaseDataset):
         self.table = read_table(self._require(sizes, "size table"), options) if sizes else None
         self.classes = self.table.classes if self.table else options.class_names
         self._order_is_given = bool(options.class_names)
-        if not (sizes or masks):
+        if self.needs_labels and not (sizes or masks):
             raise InputError(f"The images in {self.images} need labels: give --sizes or --masks.")
-        if not self.classes:
+        if self.needs_labels and not self.classes:
             raise InputError(f"Say what the values in {self.masks} mean, with --classes.")
-        metainfo = dict(classes=self.classes, palette=files.palette(len(self.classes)).tolist())
-        metainfo |= kwargs.pop("metainfo", None) or {}
+        metainfo = _describe(self.classes) | (kwargs.pop("metainfo", None) or {})
         super().__init__(metainfo=metainfo, lazy_init=True, **kwargs)
         make_truthful(self.pipeline, has_sizes=bool(sizes))
         if not lazy_init:
@@ -97,8 +98,7 @@ class VolumetricDataset(BaseDataset):
             raise InputError(f"None of the images in {self.ids or self.images} has a label.")
         if skipped := len(paths) - len(kept):
             _warn(f"{self.ids or self.images}: {skipped} images have no label and are skipped.")
-        if self.limit and len(kept) > self.limit:
-            kept = [kept[index * len(kept) // self.limit] for index in range(self.limit)]
+        kept = self.spread(kept)
 
         self.image_count = len(kept)
         self.size_count = sum(path in rows for path in kept)
@@ -112,6 +112,15 @@ class VolumetricDataset(BaseDataset):
             "current",
         )
         return [self._entry(path, rows.get(path), masks.get(path)) for path in kept]
+
+    def spread(self, items: list[Any]) -> list[Any]:
+        """At most `limit` of the items, evenly spread."""
+        count = min(self.limit or len(items), len(items))
+        return [items[index * len(items) // count] for index in range(count)]
+
+    def set_classes(self, classes: Sequence[str]) -> None:
+        self.classes = tuple(classes)
+        self._metainfo.update(_describe(self.classes))
 
     def _match_rows(self, table: SizeTable) -> dict[Path, int]:
         print_log(table.describe(), "current")
@@ -155,6 +164,10 @@ class VolumetricDataset(BaseDataset):
 
     def get_data_info(self, idx: int) -> dict:
         return super().get_data_info(idx) | {"value_range": self._metainfo["value_range"]}
+
+
+def _describe(classes: Sequence[str]) -> dict[str, Any]:
+    return dict(classes=classes, palette=files.palette(len(classes)).tolist())
 
 
 def _warn(message: str) -> None:

@@ -36,8 +36,20 @@ def image_names(dataset: VolumetricDataset) -> list[str]:
     return [path.relative_to(dataset.images).as_posix() for path in paths]
 
 
+def true_masks(dataset: VolumetricDataset, folder: str) -> list[Path | None]:
+    """Each image's mask or None, from the data set's `masks` or else `folder`, if that exists."""
+    path, names = dataset.masks or dataset.root / folder, image_names(dataset)
+    found = match_masks(names, path, required=False) if path.is_dir() else [None] * len(names)
+    if not any(found):
+        print_log(f"{path} has no masks of training images to score or fine-tune with.", "current")
+    return found
+
+
 class PseudoMaskStage(Stage):
     """Writes classes.txt and, into masks/, a palette PNG for each training image."""
+
+    # What the masks' values mean, if not the data set's classes.
+    mask_classes: tuple[str, ...] = ()
 
     @abstractmethod
     def labeller(self, job: Job, dataset: VolumetricDataset) -> Labeller:
@@ -49,7 +61,8 @@ class PseudoMaskStage(Stage):
         rows = [row for row in job.share(range(len(paths))) if not paths[row].exists()]
         for row in progress_bar(self.name, rows):
             write_mask(paths[row], label(dataset.get_data_info(row)))
-        write_text(job.folder / CLASSES, "".join(f"{name}\n" for name in dataset.classes))
+        classes = self.mask_classes or dataset.classes
+        write_text(job.folder / CLASSES, "".join(f"{name}\n" for name in classes))
         return {}
 
 
@@ -69,17 +82,15 @@ class ScoreMasksStage(Stage):
         if not dist.is_main_process():
             return {}
         dataset = training_set(job.cfg)
-        folder, count = dataset.root / self.truth, len(dataset.classes)
-        names = image_names(dataset)
-        truths = match_masks(names, folder, required=False) if folder.is_dir() else []
+        truths, count = true_masks(dataset, self.truth), len(dataset.classes)
         if not any(truths):
-            print_log(f"{folder} has no masks of training images to score against.", "current")
             return {}
         counts = np.zeros((VOID + 1, VOID + 1), np.int64)
         paths = mask_paths(dataset, job.folder_of(self.source))
         for truth, path in zip(truths, paths, strict=True):
             if truth:
-                counts += confusion(read_mask(truth, count), read_mask(path, count))
+                true = read_mask(truth, count, **dataset.mask_options)
+                counts += confusion(true, read_mask(path, count))
         miou = np.nanmean(class_iou(counts, count))
         # Void pseudo labels are neither right nor wrong, so their share stands beside the score.
         void = counts[:count, VOID].sum() / counts[:count].sum()

@@ -100,6 +100,13 @@ def validation_figures(runner: Runner) -> Figures:
     }
 
 
+def drop_validation(cfg: Config) -> None:
+    """Make `cfg` train without scoring."""
+    for part in ("dataloader", "evaluator", "cfg"):
+        cfg[f"val_{part}"] = cfg[f"test_{part}"] = None
+    (cfg.get("default_hooks", {}).get("checkpoint") or {}).pop("save_best", None)
+
+
 def run_stages(cfg: Config, trainer: Callable[[Config], Runner], overwrite: bool) -> None:
     """Run the unfinished stages of `cfg`, and write all their figures into its work directory."""
     work_dir = Path(cfg.work_dir)

@@ -191,7 +191,8 @@ def test_every_shipped_config_builds(name):
 
     cfg = load_config(name)
     # The transformers do not build without real tensors, and their own tests run them.
-    if cfg.model.backbone.type not in ("MixVisionTransformer", "DINOv2"):
+    backbone = cfg.model.backbone.get("backbone", cfg.model.backbone)
+    if backbone.type not in ("MixVisionTransformer", "DINOv2"):
         with torch.device("meta"):
             MODELS.build(cfg.model)
     reads_masks = bool(cfg.train_dataloader.dataset.get("masks"))

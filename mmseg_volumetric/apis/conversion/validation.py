@@ -9,6 +9,7 @@ from mmengine.logging import print_log
 from mmseg_volumetric.apis import data as config_data
 from mmseg_volumetric.apis.data import Data
 from mmseg_volumetric.errors import InputError
+from mmseg_volumetric.methods.stages import drop_validation
 
 # With no validation set, this many training images are scored.
 TRAINING_SAMPLE = 200
@@ -21,6 +22,10 @@ def set_validation(cfg: Config, data: Data, validation: Data) -> None:
         return
     # The config's validation set belongs to other images than the user's.
     sample_training = bool(data.images) and not validation.paths
+    if sample_training and data.boxes:
+        print_log("Boxes cannot score a segmenter. For a score, pass --val-masks.", "current")
+        drop_validation(cfg)
+        return
     if sample_training:
         validation = replace(data, masks=None) if data.sizes else data
         print_log(

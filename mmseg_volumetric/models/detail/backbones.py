@@ -43,6 +43,7 @@ class DINOv2(BaseModule):
         frozen: Keep the weights fixed. They then load on first use and stay out of checkpoints.
         checksum: The SHA-256 that the weights file must have.
         cache: A folder that keeps a frozen model's tokens.
+        with_images: If not, the output is `(tokens,)`, as a stock head expects.
     """
 
     def __init__(
@@ -51,9 +52,10 @@ class DINOv2(BaseModule):
         frozen: bool = True,
         checksum: str | None = None,
         cache: StrPath | None = None,
+        with_images: bool = True,
     ) -> None:
         super().__init__()
-        self.name, self.cache = name, cache
+        self.name, self.cache, self.with_images = name, cache, with_images
         settings = hub_file(name, "config.json", ADVICE).read_text(encoding="utf-8")
         self.settings = json.loads(settings)
         if self.settings.get("model_type") not in ("dinov2", "dinov2_with_registers"):
@@ -75,18 +77,22 @@ class DINOv2(BaseModule):
     def init_weights(self) -> None:
         """Keep the pretrained weights: MMEngine would let the network draw new ones."""
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        tokens = self._encode(images)
+        return (images, tokens) if self.with_images else (tokens,)
+
+    def _encode(self, images: Tensor) -> Tensor:
         if self.network is not None:
-            return images, _tokens(self.network, images)
+            return _tokens(self.network, images)
         if self.cache is None:
-            return images, self._frozen_tokens(images)
+            return self._frozen_tokens(images)
         identity = f"{self.checksum} {self.settings} {fast_dtype(images.device)} {TILE} {MARGIN}"
         cache = FeatureCache(Path(self.cache))
         tokens = [
             cache.get(identity, image, lambda image: [self._frozen_tokens(image)])[0]
             for image in images.split(1)
         ]
-        return images, torch.cat(tokens)
+        return torch.cat(tokens)
 
     @torch.no_grad()
     def _frozen_tokens(self, images: Tensor) -> Tensor:
