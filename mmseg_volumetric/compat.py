@@ -119,6 +119,8 @@ def _allow_amp_on_cpu() -> None:
     amp_optimizer_wrapper.is_cuda_available = lambda: True
     # bfloat16 has the range of float32, so the loss needs no scaling.
     amp_optimizer_wrapper.GradScaler = partial(torch.amp.GradScaler, "cpu", enabled=False)
+    if not torch.cpu._is_avx512_bf16_supported():  # Emulated, it is several times slower.
+        del amp_optimizer_wrapper.AmpOptimWrapper.optim_context
 
 
 def _allow_launchers_on_cpu() -> None:
