@@ -2,6 +2,7 @@
 model = dict(
     backbone=dict(
         type="CachedBackbone",
+        max_gigabytes=16,  # In float32, VOC 2007 and the saliency images fill 8.
         backbone=dict(
             type="ResNet",
             depth=50,
