@@ -7,8 +7,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from mmseg_volumetric.functional.lattice import GaussianLattice, pixel_features
+from mmseg_volumetric.functional.lattice import (
+    GaussianLattice,
+    NormalisedLattice,
+    locate,
+    pixel_features,
+)
 from mmseg_volumetric.functional.prediction import Prediction
+
+# The filter's kernel is flatter than a Gaussian, so it reads low where points fill few of its
+# dimensions, as an image's pixels do. This factor was measured against all pairs, on photographs.
+PEAK_CORRECTION = 1.13
 
 
 @torch.no_grad()
@@ -22,6 +31,7 @@ def dense_crf(
     bilateral_sxy: float = 80.0,
     bilateral_srgb: float = 13.0,
     bilateral_weight: float = 10.0,
+    stride: int = 2,
 ) -> Tensor:
     """Mean-field inference with Potts costs (Krähenbühl and Koltun 2011).
 
@@ -32,22 +42,44 @@ def dense_crf(
         probabilities: P, as (classes, height, width). A class with probability 0 stays at 0.
         image: RGB from 0 to 255, as (3, height, width).
         gaussian_sxy, bilateral_sxy, bilateral_srgb: Standard deviations, in pixels and levels.
+        stride: Only every `stride`-th pixel of every `stride`-th row sends messages, if the kernels
+            are wide enough for that. The last step reaches each pixel, by its own colour.
     """
     if image.shape[1:] != probabilities.shape[1:]:
         raise ValueError(
             f"The image is {tuple(image.shape)}, the probabilities {tuple(probabilities.shape)}: "
             "give both as (channels, height, width), at one size."
         )
+    if steps < 1:
+        return probabilities / probabilities.sum(0)
+    stride = max(1, min(stride, int(min(gaussian_sxy, bilateral_sxy) / 1.5)))
+    height, width = image.shape[1:]
+    rows, columns = (_spread_out(side, stride).to(image.device) for side in (height, width))
+    chosen = (rows[:, None] * width + columns).flatten()
     with torch.autocast(image.device.type, enabled=False):
-        near = GaussianLattice(pixel_features(image[:0], gaussian_sxy, 1))
-        alike = GaussianLattice(pixel_features(image, bilateral_sxy, bilateral_srgb))
-        near.normalise(gaussian_weight)
-        alike.normalise(bilateral_weight)
-        unary = probabilities.flatten(1).T.float().contiguous().clamp(min=0).log()
-        beliefs = unary.softmax(1)
-        for _ in range(steps):
-            beliefs = near(beliefs).add_(alike(beliefs)).add_(unary).softmax(1)
-    return beliefs.T.reshape(probabilities.shape)
+        pixels = locate(pixel_features(image, bilateral_sxy, bilateral_srgb))
+        alike = NormalisedLattice(pixels.select(chosen))
+        near = NormalisedLattice(locate(pixel_features(image[:0], gaussian_sxy)[:, chosen]))
+        unary = probabilities.flatten(1).float().log()
+        start = unary[:, chosen].T.contiguous()
+        beliefs = _softmax_rows(start)
+        for _ in range(steps - 1):
+            logits = start.add(alike(beliefs), alpha=bilateral_weight)
+            beliefs = _softmax_rows(logits.add_(near(beliefs), alpha=gaussian_weight))
+        smooth = near(beliefs).T.contiguous().view(1, -1, len(rows), len(columns))
+        smooth = F.interpolate(smooth, (height, width), mode="bilinear", align_corners=True)
+        unary.add_(smooth[0].flatten(1), alpha=gaussian_weight)
+        unary.add_(alike.extend(beliefs, pixels), alpha=bilateral_weight)
+    return unary.softmax(0).view_as(probabilities)
+
+
+def _spread_out(side: int, stride: int) -> Tensor:
+    return torch.linspace(0, side - 1, math.ceil(side / stride)).round().long()
+
+
+def _softmax_rows(logits: Tensor) -> Tensor:
+    # On a CPU, a softmax along short rows costs more than two transpositions.
+    return logits.T.softmax(0).T.contiguous()
 
 
 def dense_crf_loss(
@@ -69,9 +101,9 @@ def dense_crf_loss(
         height, width = _unpadded(area[0], size)
         logits = F.interpolate(logits[None].float(), size, mode="bilinear")[0, :, :height, :width]
         features = pixel_features(image[:, :height, :width], sxy * math.sqrt(height * width), srgb)
-        lattice = GaussianLattice(features, complete=True)
+        lattice = GaussianLattice(locate(features), complete=True)
         costs.append(_disagreement(logits.flatten(1).T.softmax(1), lattice))
-    return torch.stack(costs).mean()
+    return PEAK_CORRECTION * torch.stack(costs).mean()
 
 
 def _unpadded(area: Tensor, size: Sequence[int]) -> list[int]:
