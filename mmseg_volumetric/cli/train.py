@@ -4,6 +4,7 @@ import argparse
 from dataclasses import replace
 
 from mmseg_volumetric.cli import runner_options as shared
+from mmseg_volumetric.cli.box_options import add_box_options, box_options
 
 
 def add_parser(subparsers: argparse._SubParsersAction) -> None:
@@ -25,10 +26,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
         help="fit whole images into this size; by default, the config's crop size",
     )
     add("--keep-crop", action="store_true", help="keep its crop, and widen the size bounds")
-    add = parser.add_argument_group("boxes", "For the Box-to-Tag configs.").add_argument
-    add("--boxes", metavar="SOURCE", help="a folder of VOC XML files, or a COCO .json file")
-    add("--skip-unknown", action="store_true", help="skip boxes whose class is not in --classes")
-    add("--skip-bad", action="store_true", help="leave out images whose boxes have faults")
+    add_box_options(parser, "For the Box-to-Tag configs.")
     add = parser.add_argument_group("validation data").add_argument
     add("--val-images", metavar="DIR", help="by default, the folder of --images")
     add("--val-sizes", metavar="TABLE", help="score the predicted sizes against this table")
@@ -41,10 +39,9 @@ def run(args: argparse.Namespace) -> None:
     from mmseg_volumetric.apis.data import Data
     from mmseg_volumetric.apis.train import train
 
-    box_options = dict(skip_unknown=args.skip_unknown, skip_bad=args.skip_bad)
     train(
         args.config,
-        replace(shared.data_options(args), boxes=args.boxes, box_options=box_options),
+        replace(shared.data_options(args), boxes=args.boxes, box_options=box_options(args)),
         Data(args.val_images, args.val_sizes, args.val_masks, args.val_list),
         input_size=args.input_size,
         keep_crop=args.keep_crop,

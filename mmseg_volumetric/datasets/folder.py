@@ -25,7 +25,7 @@ class VolumetricDataset(BaseDataset):
 
     Args:
         images: The image folder. This and the other paths may be relative to `data_root`.
-        sizes: The size table.
+        sizes: The size table, or its file.
         masks: A folder with masks for some or all images. In `test_mode`, only those are used.
         ids: A file that lists the images to use, one on each line.
         classes: The class names in channel order, or their file. By default, the table's columns.
@@ -40,7 +40,7 @@ class VolumetricDataset(BaseDataset):
     def __init__(
         self,
         images: StrPath,
-        sizes: StrPath | None = None,
+        sizes: StrPath | SizeTable | None = None,
         masks: StrPath | None = None,
         ids: StrPath | None = None,
         classes: Sequence[str] | StrPath | None = None,
@@ -60,7 +60,9 @@ class VolumetricDataset(BaseDataset):
             classes = self._require(classes, "class list")
         given = {"classes": classes} if classes else {}
         options = ReadOptions.from_dict({**(table_options or {}), **given})
-        self.table = read_table(self._require(sizes, "size table"), options) if sizes else None
+        if sizes and not isinstance(sizes, SizeTable):
+            sizes = read_table(self._require(sizes, "size table"), options)
+        self.table = sizes if isinstance(sizes, SizeTable) else None
         self.classes = self.table.classes if self.table else options.class_names
         self._order_is_given = bool(options.class_names)
         if self.needs_labels and not (sizes or masks):

@@ -9,6 +9,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from mmseg_volumetric.functional.box_regions import Boxes
 from mmseg_volumetric.functional.labels import SizeLabels
 
 
@@ -37,19 +38,26 @@ class StoredFeatures(Dataset):
         else:
             fields = self.labels._asdict()
             sample.gt_sizes = BaseDataElement(**{name: fields[name][row] for name in fields})
+        if "edges" in maps:
+            sample.gt_boxes = BaseDataElement(**{name: maps[name] for name in Boxes._fields})
         features = [maps[name] for name in ("bank", "tokens") if name in maps]
         return dict(features=features, data_samples=sample)
 
 
-def store(folder: Path, row: int, maps: Mapping[str, Tensor]) -> None:
+def store(folder: Path, row: int, maps: Mapping[str, Tensor], boxes: Boxes | None = None) -> None:
     """Save one image's "bank", and its "tokens" and "mask" if any, each as (channels, h, w)."""
     # The head cannot tell rows from columns, and a batch with one orientation needs less padding.
     tall = maps["bank"].shape[1] > maps["bank"].shape[2]
     order = (2, 1, 0) if tall else (1, 2, 0)
     stored = {name: tensor.permute(order).contiguous() for name, tensor in maps.items()}
+    if boxes:
+        stored |= (boxes.transposed() if tall else boxes)._asdict()
     save_file(stored, folder / f"{row}.safetensors")
 
 
 def load(folder: Path, row: int) -> dict[str, Tensor]:
     stored = load_file(folder / f"{row}.safetensors")
-    return {name: tensor.movedim(-1, 0) for name, tensor in stored.items()}
+    return {
+        name: tensor if name in Boxes._fields else tensor.movedim(-1, 0)
+        for name, tensor in stored.items()
+    }

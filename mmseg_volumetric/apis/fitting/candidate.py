@@ -69,7 +69,7 @@ class Candidate:
         if row in self.data.masks:
             mask = torch.from_numpy(self.data.mask(row))[None, None]
             maps["mask"] = F.interpolate(mask, features[0].shape[2:], mode="nearest-exact")[0]
-        stored.store(self.folder, row, maps)
+        stored.store(self.folder, row, maps, self.data.boxes.get(row))
 
     def train(self, stage: str, rows: Sequence[int]) -> list[float]:
         """Go on training, on `rows`, for the config's `steps[stage]`. Return the loss curve."""
@@ -108,8 +108,9 @@ class Candidate:
         return progress.losses
 
     def _guess_masks(self, rows: Sequence[int]) -> dict[int, Tensor]:
-        """Masks by colour clusters, for the rows that have none."""
-        unmasked = [row for row in rows if row not in self.data.masks]
+        """Masks by colour clusters, for the rows that have sizes and no mask."""
+        labelled_otherwise = self.data.masks.keys() | self.data.unsized
+        unmasked = [row for row in rows if row not in labelled_otherwise]
         if not unmasked:
             return {}
 

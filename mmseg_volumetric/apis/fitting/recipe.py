@@ -36,6 +36,9 @@ def candidate_configs(
         raise InputError(f"--resolution must be {RESOLUTIONS[0]} to {RESOLUTIONS[-1]} pixels.")
     names = [model] if model else [COLOUR, DINOV2]
     candidates = {name: _config(name, data.table) for name in names}
+    if data.boxes:
+        for config in candidates.values():
+            config.model.box_loss = dict(type="BoxLoss")
     if cfg := candidates.get(COLOUR):
         reader = _reader(cfg)
         reader.resolution = min(max(resolution or 0, reader.resolution), MAX_COLOUR_RESOLUTION)

@@ -10,6 +10,7 @@ from mmengine import dist
 from mmengine.runner import runner as runner_module
 
 from mmseg_volumetric.apis.fitting import workspace
+from mmseg_volumetric.apis.fitting.boxes import BoxedTable
 from mmseg_volumetric.apis.fitting.candidate import Candidate
 from mmseg_volumetric.apis.fitting.diagnosis import model_findings, table_findings
 from mmseg_volumetric.apis.fitting.recipe import COLOUR, candidate_configs
@@ -37,9 +38,11 @@ def fit(
     output: StrPath,
     *,
     masks: StrPath | None = None,
+    boxes: StrPath | None = None,
     ids: StrPath | None = None,
     table_options: ReadOptions | None = None,
     mask_options: Mapping[str, Any] | None = None,
+    box_options: Mapping[str, bool] | None = None,
     seed: int = 0,
     model: str | None = None,
     backbone: str | None = None,
@@ -55,7 +58,9 @@ def fit(
 
     Args:
         masks: A folder with masks for some or all images, which then train from those.
+        boxes: A folder of VOC XML files or a COCO .json file, for some or all images.
         ids: A file that lists the images to use.
+        box_options: `skip_unknown` and `skip_bad`, as for `read_boxes`.
         model: "colour" or "dinov2". By default both are tried.
         backbone: A DINOv2 model's hub name or folder.
         resolution: Images are resized to the area of a square with this side, in pixels.
@@ -67,12 +72,22 @@ def fit(
     workspace.check_output(output, overwrite)
     if launcher != "none" and not dist.is_distributed():
         runner_module.init_dist(launcher)
-    options = (table_options or ReadOptions()).to_dict()
+    options, boxed = table_options or ReadOptions(), None
+    if boxes:
+        boxed = BoxedTable(boxes, Path(images), sizes, ids, bool(masks), options, box_options or {})
+    elif not (sizes or masks):
+        raise InputError(f"The images in {images} need labels: a size table, --boxes or --masks.")
     dataset = VolumetricDataset(
-        images, sizes, masks, ids, table_options=options, mask_options=mask_options
+        images,
+        boxed.table if boxed else sizes,
+        masks,
+        ids,
+        table_options=options.to_dict(),
+        mask_options=mask_options,
     )
-    data, value_range = LabelledImages.of(dataset), dataset.metainfo["value_range"]
-    _check_data(data, sizes or masks)
+    data = boxed.attach(dataset) if boxed else LabelledImages.of(dataset)
+    value_range = dataset.metainfo["value_range"]
+    _check_data(data, sizes or boxes or masks)
     configs = candidate_configs(data, model, backbone, resolution, cfg_options)
     digests = [file_digest(path) for path in data.paths]
     mask_digests = {row: file_digest(path) for row, path in data.masks.items()}
@@ -81,7 +96,8 @@ def fit(
 
     dist.barrier()
     with workspace.workspace(output) as work:
-        inputs = data.table.to_dict(), digests, mask_digests, mask_options, seed
+        drawn = {row: [part.tolist() for part in own] for row, own in data.boxes.items()}
+        inputs = data.table.to_dict(), digests, mask_digests, drawn, mask_options, seed
         job = workspace.job_folder(work, configs, *inputs)
         candidates, trials, losses = {}, {}, {}
         for name, config in configs.items():

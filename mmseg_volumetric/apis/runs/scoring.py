@@ -13,6 +13,7 @@ from torch import Tensor
 
 from mmseg_volumetric.datasets import VolumetricDataset
 from mmseg_volumetric.engine.progress_hook import progress_bar
+from mmseg_volumetric.functional.box_regions import Boxes
 from mmseg_volumetric.functional.labels import SizeLabels
 from mmseg_volumetric.functional.size_error import size_errors
 from mmseg_volumetric.images import VOID, read_mask
@@ -30,12 +31,19 @@ COLUMNS = {
 
 @dataclass(frozen=True)
 class LabelledImages:
-    """Images, a table with a row for each, and masks for some. A mask alone gives exact sizes."""
+    """Images, a table with a row for each, and masks for some. A mask alone gives exact sizes.
+
+    Attributes:
+        boxes: The boxes of the rows that have some and no mask.
+        unsized: The rows among those whose sizes in the table only follow from their boxes.
+    """
 
     paths: Sequence[Path]
     table: SizeTable
     masks: Mapping[int, Path]
     mask_options: Mapping[str, Any]
+    boxes: Mapping[int, Boxes] = field(default_factory=dict)
+    unsized: frozenset[int] = frozenset()
 
     @classmethod
     def of(cls, dataset: VolumetricDataset) -> "LabelledImages":

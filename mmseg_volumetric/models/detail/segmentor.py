@@ -49,13 +49,17 @@ class DetailSegmentor(VolumetricEncoderDecoder):
     `test_cfg` holds the arguments of `refine`, and `prior_weight`: the factor on the log of each
     class's mean share that is taken off its logit. A prediction is only `pred_sem_seg`, since
     logits at the size of a photograph would take gigabytes.
+
+    Args:
+        box_loss: The config of a `BoxLoss`, for stored samples that have boxes.
     """
 
     class_prior: Tensor
     class_bulk: Tensor
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, box_loss: dict | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.box_loss = MODELS.build(box_loss) if box_loss else None
         self.register_buffer("class_prior", torch.ones(self.num_classes))
         self.register_buffer("class_bulk", torch.ones(self.num_classes))
         self.ramped = False
@@ -88,6 +92,8 @@ class DetailSegmentor(VolumetricEncoderDecoder):
         progress = 1.0 if self.ramped else training_progress()
         prediction = Prediction(logits, area, bank[:, MEDIUM], progress=progress)
         values = self.supervision(prediction, data_samples)
+        if self.box_loss:
+            values |= self.box_loss(prediction, data_samples)
         return add_prefix(values | mask_losses(self.decode_head, logits, data_samples), "decode")
 
     def predict(self, inputs: Tensor, data_samples: list[SegDataSample]) -> list[SegDataSample]:

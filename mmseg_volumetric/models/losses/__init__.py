@@ -1,6 +1,7 @@
 """Registered losses for a segmentor's `size_losses`."""
 
 from mmseg_volumetric.models.losses.base import SizeLoss
+from mmseg_volumetric.models.losses.box_loss import BoxLoss
 from mmseg_volumetric.models.losses.dense_crf_loss import DenseCRFLoss
 from mmseg_volumetric.models.losses.recipe_losses import (
     ColourSmoothnessLoss,
@@ -15,6 +16,7 @@ from mmseg_volumetric.models.losses.size_losses import (
 )
 
 __all__ = [
+    "BoxLoss",
     "ColourSmoothnessLoss",
     "DenseCRFLoss",
     "FeatureSmoothnessLoss",
