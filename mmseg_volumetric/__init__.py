@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mmseg_volumetric.apis.evaluate import evaluate as evaluate
     from mmseg_volumetric.apis.fitting import fit as fit
     from mmseg_volumetric.apis.predict import predict as predict
+    from mmseg_volumetric.apis.study import study as study
     from mmseg_volumetric.apis.test import test as test
     from mmseg_volumetric.apis.train import train as train
     from mmseg_volumetric.errors import InputError as InputError
@@ -43,6 +44,7 @@ _EXPORTS = {
     "read_boxes": "sizes.importers",
     "read_table": "sizes",
     "simulate": "sizes",
+    "study": "apis.study",
     "template": "sizes.importers",
     "test": "apis.test",
     "train": "apis.train",

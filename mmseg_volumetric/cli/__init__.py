@@ -25,7 +25,9 @@ COMMANDS = (
     "audit",
     "train",
     "test",
+    "study",
 )
+_MENDABLE = InputError, PermissionError, FileExistsError, IsADirectoryError, NotADirectoryError
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -51,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader left, as `head` does. Python's own flush at exit must not fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (InputError, PermissionError, FileExistsError, NotADirectoryError) as error:
+    except _MENDABLE as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

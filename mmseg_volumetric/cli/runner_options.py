@@ -13,9 +13,8 @@ if TYPE_CHECKING:
 CONFIG_HELP = "a config file, or the name of a shipped one such as deeplabv3_qvl_voc"
 
 
-def add_launch_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
+def add_cfg_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
         "--cfg-options",
         nargs="+",
         action="extend",
@@ -24,6 +23,11 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="override settings of the config, by their dotted keys",
     )
+
+
+def add_launch_options(parser: argparse.ArgumentParser) -> None:
+    add_cfg_options(parser)
+    add = parser.add_argument
     add("--launcher", choices=("none", "pytorch", "slurm", "mpi"), default="none")
     add("--local-rank", "--local_rank", type=int, default=0, help=argparse.SUPPRESS)
 
@@ -53,13 +57,17 @@ def runner_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def launch_options(args: argparse.Namespace) -> dict[str, Any]:
-    from mmengine import DictAction
-
     # `torch.distributed.launch` passes the rank as an argument; MMEngine reads the variable.
     os.environ.setdefault("LOCAL_RANK", str(args.local_rank))
+    return dict(cfg_options=cfg_options(args), launcher=args.launcher)
+
+
+def cfg_options(args: argparse.Namespace) -> dict[str, Any]:
+    from mmengine import DictAction
+
     parsed = argparse.Namespace()
     DictAction([], "cfg_options")(None, parsed, args.cfg_options)
-    return dict(vars(parsed), launcher=args.launcher)
+    return parsed.cfg_options
 
 
 def _assignment(text: str) -> str:

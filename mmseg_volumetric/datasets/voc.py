@@ -38,15 +38,19 @@ class VolumetricVOCDataset(VolumetricDataset):
         ids = ids or LISTS / f"{split}.txt"
         super().__init__(images, ids=ids, classes=classes, data_root=data_root, **kwargs)
 
+    @property
+    def true_masks(self) -> Path:
+        """Where VOC keeps the masks of this split, whether or not the data set reads them."""
+        return self.root / f"SegmentationClass{'Aug' if self.split == 'trainaug' else ''}"
+
     def _advice(self, kind: str) -> str:
         if kind != "size table":
             return (
                 "Unpack Pascal VOC 2007 or 2012 (trainval) and pass the folder that holds "
                 "JPEGImages and ImageSets as --data-root. For other data use --images and --sizes."
             )
-        masks = "SegmentationClassAug" if self.split == "trainaug" else "SegmentationClass"
         return (
             "Pass a table as --sizes. To make one from the masks:\n"
-            f"  mmseg-volumetric simulate {self.root / masks} --list {self.ids} -o sizes.csv "
+            f"  mmseg-volumetric simulate {self.true_masks} --list {self.ids} -o sizes.csv "
             f"--classes {','.join(PascalVOCDataset.METAINFO['classes'])}"
         )
