@@ -55,6 +55,7 @@ class Job:
         self._files = FileIndex(everything)
         self._sheet = Sheet(self.table, self.classes, self.remainder, self._files)
         self._sheet.check()
+        self._lost: dict[str, Cells] | None = None
 
     def describe(self) -> dict[str, Any]:
         """What the page needs once, with the image at which to start."""
@@ -91,12 +92,13 @@ class Job:
         with self._turn() as (sheet, history):
             if sheet.cells(image) not in (seen, cells):
                 raise Conflict(f"{image} was changed in another tab or program.")
-            return self._view(self._apply(sheet, history, {image: cells}), history, index)
+            self._apply(sheet, history, {image: cells})
+            return self._view(sheet, history, index)
 
     def settle_lost(self, restore: bool) -> None:
         """Put back the answers that an outside edit removed, or accept that they are gone."""
         with self._turn() as (sheet, history):
-            lost = history.lost(sheet)
+            lost, self._lost = history.lost(sheet), None
             if restore and lost:
                 self._apply(sheet, history, lost)
             elif not restore:
@@ -106,32 +108,32 @@ class Job:
     @contextmanager
     def _turn(self) -> Iterator[tuple[Sheet, History]]:
         with locked_history(self.table, self.classes) as history:
-            yield self._current(), history
+            if contents(self.table) != self._sheet.seen:
+                self._sheet = Sheet(self.table, self.classes, self.remainder, self._files)
+                self._lost = None
+            yield self._sheet, history
 
-    def _current(self) -> Sheet:
-        if contents(self.table) != self._sheet.seen:
-            self._sheet = Sheet(self.table, self.classes, self.remainder, self._files)
-        return self._sheet
-
-    def _apply(self, sheet: Sheet, history: History, changes: dict[str, Cells]) -> Sheet:
+    def _apply(self, sheet: Sheet, history: History, changes: dict[str, Cells]) -> None:
+        before = {image: sheet.cells(image) for image in changes}
         sheet.save(changes)
-        saved = self._current()
         for image in changes:
-            history.record(image, sheet.cells(image), saved.cells(image))
-        return saved
+            history.record(image, before[image], sheet.cells(image))
+            (self._lost or {}).pop(image, None)
 
     def _view(self, sheet: Sheet, history: History, index: int) -> dict[str, Any]:
         image = self.images[index]
         cells = sheet.cells(image)
+        if self._lost is None:  # Only an outside edit can lose an answer.
+            self._lost = history.lost(sheet)
         return {
             "index": index,
             "name": image,
             "cells": cells,
             "bounds": _bounds(cells),
             "doubts": self.doubts.get(image, []),
-            "labelled": sum(name in sheet.labelled for name in self.images),
+            "labelled": sum(map(sheet.labelled.__contains__, self.images)),
             "next": self._next(sheet, index),
-            "lost": list(history.lost(sheet)),
+            "lost": list(self._lost),
         }
 
     def _next(self, sheet: Sheet, index: int) -> int | None:

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from mmseg_volumetric.errors import InputError
@@ -12,9 +14,10 @@ from mmseg_volumetric.sizes import ReadOptions, headings, read_table
 from mmseg_volumetric.sizes.cells import ABSENT, REST, canonical, size_or_none
 from mmseg_volumetric.sizes.sheets import LITERAL, heading_row, text_records
 from mmseg_volumetric.sizes.text import escape, fold, read_bytes, unescape
-from mmseg_volumetric.sizes.writer import DELIMITERS, write_records
+from mmseg_volumetric.sizes.writer import DELIMITERS, csv_lines, encode_lines
 
 Cells = list[str]  # One text for each class. All are empty if the image is not labelled.
+_ROWS_PER_ANSWER = 100
 
 
 class Conflict(InputError):
@@ -26,7 +29,7 @@ def contents(path: Path) -> bytes:
 
 
 class Sheet:
-    """A table's text as it was on disk at one moment.
+    """A table's text as it was last read or written.
 
     Attributes:
         labelled: The cells of each image that has any, under its name in the folder.
@@ -57,9 +60,12 @@ class Sheet:
         self.labelled: dict[str, Cells] = {}
         for row, record in enumerate(self.records):
             record += [""] * (len(self.header) - len(record))
-            if any(self._cells(record)):
+            if len(self.had) < len(classes) and any(self._cells(record)):
                 self._fill_new_columns(record, remainder)
             self._index(row, files, f"{path}, row {start + row + 2}")
+        self._lines = csv_lines(self.records, self.delimiter)
+        self._texts = Counter(chain.from_iterable(self.labelled.values()))
+        self._unread = len(self.records)  # Answers since the table was last read back.
 
     def cells(self, image: str) -> Cells:
         return self.labelled.get(image, [""] * len(self.classes))
@@ -82,36 +88,56 @@ class Sheet:
     def save(self, changes: dict[str, Cells]) -> None:
         """Put the changed rows on disk. Raises `Conflict` if the file is no longer as it was."""
         # A table that mixes empty cells with zeros is ambiguous, so keep to its habit.
-        others = {c for name, row in self.labelled.items() if name not in changes for c in row}
+        others = self._texts - Counter(c for image in changes for c in self.labelled.get(image, ()))
         blank = "" in others and ABSENT not in map(size_or_none, others)
-        records = list(self.records)
+        lines, changed = list(self._lines), {}
         for image, cells in changes.items():
             if (row := self.row_of.get(image)) is None:
-                row = len(records)
-                records.append([escape(image) * (c == self.image) for c in range(len(self.header))])
-            record = records[row] = list(records[row])
+                row = len(lines)
+                record = [escape(image) * (c == self.image) for c in range(len(self.header))]
+            else:
+                record = list(self.records[row])
             spare = blank and set(cells) != {"0"}
             for column, cell in zip(self.columns, cells, strict=True):
                 record[column] = "" if spare and cell == "0" else cell
-        self._write([self.header, *records])
+            lines[row : row + 1] = csv_lines([record], self.delimiter)
+            changed[image] = row, record
+        self._write(lines, len(changes))
+        self._lines, self._texts = lines, others
+        for image, (row, record) in changed.items():
+            self.records[row : row + 1], self.row_of[image] = [record], row
+            self.labelled.pop(image, None)
+            if any(cells := self._cells(record)):
+                self.labelled[image] = cells
+                self._texts.update(cells)
 
-    def _write(self, records: list[list[str]]) -> None:
-        titles = [title for title in self.titles if title[:1] != [LITERAL]]
+    def _write(self, lines: list[str], changes: int) -> None:
+        def content(titles: list[list[str]]) -> bytes:
+            return encode_lines(csv_lines([*titles, self.header], self.delimiter) + lines)
+
+        def reads_back(titles: list[list[str]]) -> bool:
+            draft.write_bytes(content(titles))
+            return self._readable(draft)
+
+        titles, self._unread = self.titles, self._unread + changes
+        plain = self.image == 0 and len(self.header) == len(self.classes) + 1
         with atomic_path(self.path) as draft:
-            write_records([*titles, *records], draft, self.delimiter)
             # As `write_table` does, switch off the rules for typed tables where one would misfire.
-            plain = self.image == 0 and len(self.header) == len(self.classes) + 1
-            if plain and not self._readable(draft):
-                write_records([[LITERAL], *titles, *records], draft, self.delimiter)
-                if not self._readable(draft) and titles == self.titles:
-                    write_records([*titles, *records], draft, self.delimiter)
-            with draft.open("r+b") as file:
+            # They judge the table as a whole, so a long one is not read again for every answer.
+            if plain and self._unread * _ROWS_PER_ANSWER >= len(lines):
+                bare = [title for title in titles if title[:1] != [LITERAL]]
+                titles = next(filter(reads_back, (bare, [[LITERAL], *bare])), titles)
+                self._unread = 0
+            with draft.open("wb") as file:
+                file.write(written := content(titles))
+                file.flush()
                 os.fsync(file.fileno())
             # Editors take no lock, so look again at the last moment.
             if contents(self.path) != self.seen:
                 raise Conflict(f"{self.path.name} was changed just now. Save again.")
             if self.path.exists():
                 shutil.copymode(self.path, draft)
+        self.seen, self.titles = written, titles
 
     def _readable(self, draft: Path) -> bool:
         try:

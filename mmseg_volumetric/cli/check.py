@@ -21,3 +21,5 @@ def run(args: argparse.Namespace) -> None:
 
     table = check(args.sizes, args.images, read_options(args))
     print(json.dumps(table.to_dict()) if args.json else table.describe())
+    if args.images and not args.json:
+        print(f"Each row has its image in {args.images}.")

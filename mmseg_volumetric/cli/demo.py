@@ -7,8 +7,10 @@ from pathlib import Path
 def add_parser(subparsers: argparse._SubParsersAction) -> None:
     summary = "train, score and report on generated scenes, with no download"
     parser = subparsers.add_parser("demo", help=summary, description=summary)
-    parser.add_argument("-o", "--output", default="runs/demo", type=Path, metavar="RUN")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "-o", "--output", default="runs/demo", type=Path, metavar="RUN", help="default: runs/demo"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of the scenes and the training")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier demo there")
     parser.set_defaults(run=run)
 

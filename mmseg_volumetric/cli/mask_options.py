@@ -34,10 +34,13 @@ def mask_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _value_map(text: str) -> dict[int, int]:
-    pairs = [re.fullmatch(r"\s*(\d+)\s*[=:]\s*(\d+)\s*", pair) for pair in text.split(",")]
-    if not all(pairs):
+    pairs = [re.fullmatch(r"(\d+)[=:](\d+)", item) for item in _items(text)]
+    if not pairs or not all(pairs):
         raise argparse.ArgumentTypeError("write VALUE=INDEX pairs, as in 128=1,255=2")
-    return {int(pair[1]): int(pair[2]) for pair in pairs if pair}
+    mapping = {int(pair[1]): int(pair[2]) for pair in pairs if pair}
+    if len(mapping) < len(pairs):
+        raise argparse.ArgumentTypeError("a value is named twice")
+    return mapping
 
 
 def _palette(text: str) -> list[list[int]]:
@@ -45,7 +48,13 @@ def _palette(text: str) -> list[list[int]]:
         from mmseg_volumetric.images import VOID, palette
 
         return palette(VOID).tolist()
-    colours = [colour.strip().removeprefix("#") for colour in text.split(",")]
-    if not all(re.fullmatch("[0-9a-fA-F]{6}", colour) for colour in colours):
+    colours = [item.lower().removeprefix("#") for item in _items(text)]
+    if not colours or not all(re.fullmatch("[0-9a-f]{6}", colour) for colour in colours):
         raise argparse.ArgumentTypeError("write voc, or hexadecimal colours as in 000000,ff0000")
+    if len(set(colours)) < len(colours):
+        raise argparse.ArgumentTypeError("two classes have the same colour")
     return [list(bytes.fromhex(colour)) for colour in colours]
+
+
+def _items(text: str) -> list[str]:
+    return re.findall(r"[^,;\s]+", re.sub(r"\s*([=:])\s*", r"\1", text))

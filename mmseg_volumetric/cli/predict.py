@@ -11,7 +11,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     parser = subparsers.add_parser("predict", help=summary, description=summary)
     add_run_argument(parser)
     parser.add_argument("images", help="an image, or a folder of them")
-    parser.add_argument("-o", "--output", required=True, metavar="DIR")
+    parser.add_argument("-o", "--output", required=True, metavar="DIR", help="where results go")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results there")
     add_cache_option(parser)
     parser.set_defaults(run=run)

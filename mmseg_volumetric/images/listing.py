@@ -28,7 +28,7 @@ def relative_names(folder: StrPath, kind: str) -> list[str]:
         fault = "is not a folder" if os.path.exists(folder) else "does not exist"
         raise InputError(f"The {kind} folder {folder} {fault}.")
     suffixes = MASK_SUFFIXES if kind == "mask" else IMAGE_SUFFIXES
-    everything = list(_walk(os.fspath(folder), "", frozenset()))
+    everything = list(walk(os.fspath(folder)))
     if names := sorted(name for name in everything if name.lower().endswith(suffixes)):
         return names
     counts = Counter(os.path.splitext(name)[1].lower() or "no suffix" for name in everything)
@@ -42,7 +42,8 @@ def relative_names(folder: StrPath, kind: str) -> list[str]:
     )
 
 
-def _walk(folder: str, prefix: str, parents: frozenset[str]) -> Iterator[str]:
+def walk(folder: str, prefix: str = "", parents: frozenset[str] = frozenset()) -> Iterator[str]:
+    """Yield the path below `folder`, with forward slashes, of each file that is not hidden."""
     # Data sets are often assembled from links, so follow them, but not in a circle.
     real = os.path.realpath(folder)
     if real in parents:
@@ -51,7 +52,7 @@ def _walk(folder: str, prefix: str, parents: frozenset[str]) -> Iterator[str]:
         visible = [entry for entry in entries if not entry.name.startswith(".")]
     for entry in visible:
         if entry.is_dir():
-            yield from _walk(entry.path, f"{prefix}{entry.name}/", parents | {real})
+            yield from walk(entry.path, f"{prefix}{entry.name}/", parents | {real})
         else:
             yield prefix + entry.name
 

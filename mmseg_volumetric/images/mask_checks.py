@@ -10,6 +10,7 @@ from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath
 from mmseg_volumetric.images.decoding import image_size
 from mmseg_volumetric.images.masks import VOID, Colours, read_mask
+from mmseg_volumetric.images.scores import count_values
 
 
 class MaskCounts(NamedTuple):
@@ -44,7 +45,7 @@ def check_masks(
         )
         if image is not None:
             _check_size(image, path, mask.shape)
-        histogram = np.bincount(mask.ravel(), minlength=VOID + 1)
+        histogram = count_values(mask)
         pixels.append(histogram[: len(classes)].copy())
         void.append(histogram[VOID])
     if not pixels:

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath
 from mmseg_volumetric.images.decoding import open_image, orientation, upright
+from mmseg_volumetric.images.scores import count_values
 
 VOID = 255
 VOID_COLOUR = (224, 224, 192)
@@ -30,8 +32,8 @@ def read_mask(
         value_map: File values and the indices that they stand for, such as {255: 1}.
         reduce_zero_label: As in MMSeg, 0 is void and the classes start at 1. It applies to the
             values that `value_map` does not name.
-        colours: Each class's RGB colour, for masks stored in colour. Palette files are always
-            read by index.
+        colours: Each class's RGB colour, for masks stored in colour. Palette and grey files
+            that show other colours too are read by index.
     """
     if not 0 < num_classes <= VOID:
         raise InputError(f"Masks can hold 1 to {VOID} classes, not {num_classes}.")
@@ -41,15 +43,18 @@ def read_mask(
                 f"{path} is a JPEG, which changes pixel values. Export the mask again as PNG."
             )
         tag = orientation(image)
-        if image.mode == "1":
-            values = np.asarray(image.convert("L")) // 255
-        elif len(image.getbands()) < 3:
-            values = np.atleast_3d(np.asarray(image))[..., 0]
-        else:
+        image.info.pop("transparency", None)
+        coloured = len(image.getbands()) >= 3
+        # PNG optimisers turn colour masks into palette or grey files, with indices of their own.
+        if colours is not None and (coloured or _shows_only(image, colours[:num_classes])):
             rgb = np.asarray(image.convert("RGB"))
-            if colours is not None:
-                return upright(_by_colour(rgb, colours[:num_classes], path), tag)
-            values = _grey_levels(rgb, path)
+            return upright(_by_colour(rgb, colours[:num_classes], path), tag)
+        if coloured:
+            values = _grey_levels(np.asarray(image.convert("RGB")), path)
+        elif image.mode == "1":
+            values = np.asarray(image.convert("L")) // 255
+        else:
+            values = np.atleast_3d(np.asarray(image))[..., 0]
     return upright(_remap(values, num_classes, value_map or {}, reduce_zero_label, path), tag)
 
 
@@ -66,7 +71,9 @@ def _remap(
         if (whole != values).any():
             raise InputError(f"{path} holds values that are not whole numbers from 0 to 65535.")
         values = whole
-    seen = np.flatnonzero(np.bincount(values.ravel())).tolist()
+    elif not (value_map or reduce_zero_label) and (values + 1).max() <= num_classes:
+        return values  # Only indices and void, which the addition wraps to 0.
+    seen = np.flatnonzero(count_values(values, int(values.max()) + 1)).tolist()
     indices = {value: value for value in seen}
     if reduce_zero_label:
         indices = {value: VOID if value in (0, VOID) else value - 1 for value in seen}
@@ -92,6 +99,13 @@ def _grey_levels(rgb: NDArray[np.uint8], path: StrPath) -> NDArray[np.uint8]:
             f"with --palette. Its colours: {_list_colours(_pack(rgb))}."
         )
     return rgb[..., 0]
+
+
+def _shows_only(image: Image.Image, colours: Colours) -> bool:
+    if image.mode not in ("1", "L", "P"):
+        return False
+    shown = {colour for _, colour in image.convert("RGB").getcolors() or ()}
+    return shown <= {VOID_COLOUR, *map(tuple, colours)}
 
 
 def _by_colour(rgb: NDArray[np.uint8], colours: Colours, path: StrPath) -> NDArray[np.uint8]:

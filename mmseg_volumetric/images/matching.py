@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, overload
+from typing import Any, overload
 
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath
@@ -14,33 +15,42 @@ from mmseg_volumetric.images.listing import IMAGE_SUFFIXES, relative_names
 _NUMBER = re.compile(r"0*([0-9]+)(?:[.,]0+)?")
 
 
-@overload
-def match_images(
+@dataclass(frozen=True)
+class _Matcher:
+    """Finds the file of its `kind`, "image" or "mask", for each name."""
+
+    kind: str
+
+    @overload
+    def __call__(
+        self,
+        names: Sequence[str],
+        folder: StrPath,
+        *,
+        source: StrPath | None = None,
+        rows: Sequence[int] | None = None,
+    ) -> list[Path]: ...
+    @overload
+    def __call__(
+        self, names: Sequence[str], folder: StrPath, *, required: bool, **place: Any
+    ) -> list[Path | None]: ...
+    def __call__(self, names: Sequence[str], folder: StrPath, **options: Any) -> list[Any]:
+        return _match(names, folder, self.kind, **options)
+
+
+# Masks are sought among lossless files only, so `a.jpg` finds the mask `a.png`.
+match_images, match_masks = _Matcher("image"), _Matcher("mask")
+
+
+def _match(
     names: Sequence[str],
     folder: StrPath,
-    *,
-    source: StrPath | None = None,
-    rows: Sequence[int] | None = None,
-    required: Literal[True] = True,
-) -> list[Path]: ...
-@overload
-def match_images(
-    names: Sequence[str],
-    folder: StrPath,
-    *,
-    source: StrPath | None = None,
-    rows: Sequence[int] | None = None,
-    required: bool,
-) -> list[Path | None]: ...
-def match_images(
-    names: Sequence[str],
-    folder: StrPath,
-    *,
+    kind: str,
     source: StrPath | None = None,
     rows: Sequence[int] | None = None,
     required: bool = True,
-) -> Sequence[Path | None]:
-    """Return the image in `folder` for each name.
+) -> list[Path | None]:
+    """Return the file in `folder` for each name.
 
     A name may differ from its file in letter case, suffix, leading folders, kind of slash and
     leading zeros. The closest spelling wins; a tie, or two names for one file, is an error.
@@ -50,47 +60,7 @@ def match_images(
         rows: Each name's row in that file, for messages.
         required: Whether a name without a file is an error. If not, it gives None.
     """
-    return _match(names, folder, "image", source, rows, required)
 
-
-@overload
-def match_masks(
-    names: Sequence[str],
-    folder: StrPath,
-    *,
-    source: StrPath | None = None,
-    rows: Sequence[int] | None = None,
-    required: Literal[True] = True,
-) -> list[Path]: ...
-@overload
-def match_masks(
-    names: Sequence[str],
-    folder: StrPath,
-    *,
-    source: StrPath | None = None,
-    rows: Sequence[int] | None = None,
-    required: bool,
-) -> list[Path | None]: ...
-def match_masks(
-    names: Sequence[str],
-    folder: StrPath,
-    *,
-    source: StrPath | None = None,
-    rows: Sequence[int] | None = None,
-    required: bool = True,
-) -> Sequence[Path | None]:
-    """Like `match_images`, but among lossless files only: `a.jpg` finds the mask `a.png`."""
-    return _match(names, folder, "mask", source, rows, required)
-
-
-def _match(
-    names: Sequence[str],
-    folder: StrPath,
-    kind: str,
-    source: StrPath | None,
-    rows: Sequence[int] | None,
-    required: bool,
-) -> list[Path | None]:
     def place(index: int) -> str:
         row = f", row {rows[index]}" if rows is not None and len(rows) else ""
         return f"{source}{row}: " if source else ""
@@ -141,6 +111,8 @@ def _without_zeros(name: str) -> str:
 
 def _tails(path: str) -> list[str]:
     """'a/b/c' gives 'b/c' and 'c'."""
+    if "/" not in path:
+        return []
     parts = path.split("/")
     return ["/".join(parts[start:]) for start in range(1, len(parts))]
 

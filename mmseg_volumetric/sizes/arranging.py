@@ -9,9 +9,7 @@ from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.images.listing import IMAGE_SUFFIXES
 from mmseg_volumetric.sizes import headings
 from mmseg_volumetric.sizes.grid import Grid
-from mmseg_volumetric.sizes.layout import (
-    Layout,
-)
+from mmseg_volumetric.sizes.layout import Layout
 from mmseg_volumetric.sizes.long_form import read_long
 from mmseg_volumetric.sizes.options import ReadOptions
 from mmseg_volumetric.sizes.text import fold, unescape

@@ -113,6 +113,8 @@ def full_cell(size: Size) -> str:
 
 
 def percent(share: float) -> str:
+    if round(share, 6) == share:  # As all measured sizes are. Decimal is slow.
+        return f"{100 * share + 0.0:.4f}".rstrip("0").rstrip(".")
     return format(Decimal(repr(share + 0.0)).scaleb(2).normalize(), "f")
 
 

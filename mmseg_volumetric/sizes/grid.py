@@ -68,14 +68,13 @@ def build_grid(
     index: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
     records, chunks, done = iter(records), [np.zeros(0, np.int32)], 0
     while chunk := list(islice(records, _CHUNK)):
+        refuse_too_many((done + len(chunk)) * width, origin)
         if set(map(len, chunk)) != {width}:
             numbered = enumerate(chunk, first_row + done)
             chunk = [_fit(record, width, f"{origin}, row {row}") for row, record in numbered]
         texts = chain.from_iterable(chunk)
         chunks.append(np.fromiter(map(index.__getitem__, texts), np.int32, len(chunk) * width))
         done += len(chunk)
-        if done * width > MAX_CELLS:
-            raise InputError(f"{origin} has more than {MAX_CELLS // 10**6} million cells.")
     distinct = list(index)
     cells = np.concatenate(chunks).reshape(done, width)
     cells[np.fromiter(map(str.isspace, distinct), bool, len(distinct))[cells]] = 0
@@ -83,6 +82,11 @@ def build_grid(
     return Grid(
         origin, tuple(headings), distinct, cells, np.broadcast_to(rows[:, None], cells.shape)
     )
+
+
+def refuse_too_many(cells: int, origin: object) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(f"{origin} has more than {MAX_CELLS // 10**6} million cells, the limit.")
 
 
 def _fit(record: list[str], width: int, place: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from mmseg_volumetric.sizes.text import fold, tidy, unescape
 
@@ -37,6 +38,7 @@ def says_percent(heading: str) -> bool:
     return bool(_PERCENT_MARK.search(tidy(heading))) or key(heading) in ("percent", "percentage")
 
 
+@lru_cache(4096)
 def key(heading: str) -> str:
     """Reduce a heading such as "Depth (m)" or "File_name" to a word of the lists above."""
     return re.sub(r"[(\[].*[)\]]|[\s.%#*-]", "", fold(heading))
@@ -44,7 +46,10 @@ def key(heading: str) -> str:
 
 def find(headings: Sequence[str], words: Sequence[str]) -> int | None:
     keys = [key(heading) for heading in headings]
-    return next((keys.index(word) for word in words if word in keys), None)
+    for word in words:
+        if word in keys:
+            return keys.index(word)
+    return None
 
 
 def is_metadata(heading: str) -> bool:

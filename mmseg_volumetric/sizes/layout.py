@@ -1,7 +1,6 @@
 """What the wide and the long form are both brought to, and the checks that they share."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +43,7 @@ def remainder_name(options: ReadOptions) -> str:
 
 
 def observers(grid: Grid, column: int) -> list[str]:
-    return list(map(cache(fold), grid.column(column)))
+    return list(map(fold, grid.column(column)))
 
 
 def require_names(grid: Grid, image: int, sized: NDArray[np.bool_]) -> None:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.sizes import headings
-from mmseg_volumetric.sizes.grid import Grid
+from mmseg_volumetric.sizes.grid import Grid, refuse_too_many
 from mmseg_volumetric.sizes.layout import (
     Layout,
     observers,
@@ -33,6 +33,7 @@ def read_long(
     groups: dict[tuple[str, str], int] = {}
     keys = zip(names, people, strict=True)
     group_of = np.array([groups.setdefault(key, len(groups)) for key in keys])
+    refuse_too_many(len(groups) * len(classes), f"{grid.origin}, as images by classes,")
     numbers = grid.rows[:, size]
     first_rows = numbers[np.unique(group_of, return_index=True)[1]]
 
@@ -54,7 +55,20 @@ def read_long(
         first_rows.tolist(),
         "percent" if headings.says_percent(grid.headings[size]) else unit,
         [tidy(h) for column, h in enumerate(grid.headings) if column not in columns and tidy(h)],
+        _blank_caution(grid, listed[~sized[listed] & cells.any(1)[slots[0]]], size, options),
         long=True,
+    )
+
+
+def _blank_caution(
+    grid: Grid, blank: NDArray[np.intp], size: int, options: ReadOptions
+) -> tuple[str, ...]:
+    """A class may be listed with no size because it was seen, but not measured."""
+    if options.empty or not blank.size:
+        return ()
+    return (
+        f"{blank.size} rows name a class with no size, such as row {grid.rows[blank[0], size]}. "
+        "They count as absent. For a class that is there, write yes.",
     )
 
 

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.sizes import headings
-from mmseg_volumetric.sizes.grid import Grid, build_grid
+from mmseg_volumetric.sizes.grid import Grid, build_grid, refuse_too_many
 from mmseg_volumetric.sizes.options import ReadOptions
 from mmseg_volumetric.sizes.text import read_text
 
 # A first line that switches off every inference. The writer adds it only where one would misfire.
 LITERAL = "# sizes format 1: read as written"
+MAX_COLUMNS = 16_384  # As in Excel.
 _TOP = 50  # The headings must be within this many rows.
 
 
@@ -23,18 +24,26 @@ def read_grid(path: Path, options: ReadOptions) -> tuple[Grid, bool]:
     suffix = path.suffix.lower()
     if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
         raise InputError(f"{path}: {suffix} files cannot be read. Save it as .xlsx or .csv.")
-    if suffix in (".xlsx", ".xlsm"):
-        origin, records = _choose_sheet(path, options)
-    else:
-        origin, records = str(path), text_records(path, options)[1]
+    workbook = suffix in (".xlsx", ".xlsm")
+    origin, records = (
+        _choose_sheet(path, options) if workbook else (str(path), text_records(path, options)[1])
+    )
     top = list(islice(records, _TOP))
     start = heading_row(top, origin, options)
     literal = any(record[:1] == [LITERAL] for record in top[:start])
-    return build_grid(origin, top[start], chain(top[start + 1 :], records), start + 2), literal
+    header, body = top[start], chain(top[start + 1 :], records)
+    if workbook:
+        # A sheet's rows end anywhere, so all that is past the last heading makes one column.
+        width = max(column for column, heading in enumerate(header, 1) if heading.strip())
+        header = [*header[:width], ""]
+        body = chain([*record[:width], "".join(record[width:])] for record in body)
+    return build_grid(origin, header, body, start + 2), literal
 
 
 def heading_row(records: list[list[str]], origin: str, options: ReadOptions) -> int:
     top = records[:_TOP]
+    if any(len(record) > MAX_COLUMNS for record in top):
+        raise InputError(f"{origin} has more than {MAX_COLUMNS:,} columns, the limit.")
     if not any(_filled(record) > 1 for record in top):
         raise InputError(
             f"{origin} holds no table. It needs a row of headings, such as image,cat,dog, "
@@ -78,6 +87,7 @@ def text_records(path: Path, options: ReadOptions) -> tuple[str, Iterator[list[s
 
     # The comma comes last, so that it loses a tie: it may be the decimal mark.
     delimiter = max("\t;|,", key=merit)
+    refuse_too_many(text.count(delimiter) + text.count("\n"), path)
     return delimiter, _split(text, delimiter, path)
 
 
@@ -85,7 +95,7 @@ def _split(text: str, delimiter: str, path: Path) -> Iterator[list[str]]:
     row = 0
     try:
         # Strict, or a quote left open would swallow the rows below it.
-        lines = io.StringIO(text, newline=None)
+        lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")  # StringIO takes 4 bytes each.
         for record in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
             row += 1
             yield record

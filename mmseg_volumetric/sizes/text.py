@@ -1,10 +1,9 @@
 """Text as people and spreadsheets write it."""
 
+import os
 import re
 import unicodedata
-from pathlib import Path
-
-import ftfy
+from functools import lru_cache
 
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath
@@ -15,9 +14,10 @@ _FORMULA = re.compile(r"'*[=+\-@]")
 
 def read_bytes(path: StrPath, limit: int = MAX_BYTES) -> bytes:
     try:
-        if Path(path).stat().st_size > limit:
-            raise InputError(f"{path} is larger than the limit of {limit // 10**6} MB.")
-        return Path(path).read_bytes()
+        with open(path, "rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > limit:
+                raise InputError(f"{path} is larger than the limit of {limit // 10**6} MB.")
+            return file.read()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 
@@ -25,7 +25,7 @@ def read_bytes(path: StrPath, limit: int = MAX_BYTES) -> bytes:
 def read_text(path: StrPath, encoding: str | None = None) -> str:
     data = read_bytes(path)
     try:
-        text = data.decode(encoding) if encoding else ftfy.guess_bytes(data)[0]
+        text = data.decode(encoding or "ascii") if encoding or data.isascii() else _guess(data)
     except (UnicodeError, LookupError) as error:
         raise InputError(f"{path} cannot be decoded: {error}. Check --encoding.") from None
     if "\0" in text:
@@ -33,11 +33,19 @@ def read_text(path: StrPath, encoding: str | None = None) -> str:
     return text.removeprefix("\ufeff")
 
 
+def _guess(data: bytes) -> str:
+    import ftfy  # It is slow to load, and to read a large file.
+
+    return ftfy.guess_bytes(data)[0]
+
+
+@lru_cache(4096)  # Importers ask about the same few class names for every image.
 def tidy(name: str) -> str:
     """Drop what cannot be seen in a name: outer spaces, line breaks and zero-width marks."""
     return unicodedata.normalize("NFC", " ".join(re.sub("[\u200b\ufeff]", "", name).split()))
 
 
+@lru_cache(4096)
 def fold(name: str) -> str:
     """Return the key under which two spellings of a class or heading are the same."""
     return tidy(unicodedata.normalize("NFKC", name).replace("_", " ")).casefold().rstrip(".")

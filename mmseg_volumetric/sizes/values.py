@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import compress
+from math import nan
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,9 @@ from mmseg_volumetric.sizes.cells import REST, UNKNOWN, CellError, Size, canonic
 from mmseg_volumetric.sizes.grid import Grid
 from mmseg_volumetric.sizes.scales import Scale
 
+_BATCH = 500
 _LARGEST_CODE = 12  # Of any named scale.
-_PLAIN = re.compile(r"[0-9]+(?:\.[0-9]+)?%?")
+_PLAIN = re.compile(r"([0-9]+(?:\.[0-9]+)?)(?:-([0-9]+(?:\.[0-9]+)?))?(%?)")
 _NAME_THE_CLASSES = "If this column is not a class, name the classes with --classes."
 
 
@@ -43,9 +44,7 @@ def parse_values(grid: Grid, unit: str, scale: Scale | None) -> Values:
     used[grid.cells] = True
     used[0] = False
     indices = np.flatnonzero(used)
-    if scale is None:
-        indices = _parse_plain(grid, indices, unit, values)
-    for index in indices.tolist():
+    for index in indices.tolist() if scale else _parse_plain(grid, indices, unit, values):
         text = canonical(grid.texts[index])
         if text == REST:
             values.rest[index] = True
@@ -59,21 +58,25 @@ def parse_values(grid: Grid, unit: str, scale: Scale | None) -> Values:
     return values
 
 
-def _parse_plain(
-    grid: Grid, indices: NDArray[np.intp], unit: str, values: Values
-) -> NDArray[np.intp]:
-    """Parse simple numbers in bulk, as exact sizes are all distinct. Return the other texts."""
-    texts = list(map(grid.texts.__getitem__, indices.tolist()))
-    plain = np.fromiter(map(bool, map(_PLAIN.fullmatch, texts)), bool, len(texts))
-    texts = list(compress(texts, plain.tolist()))
-    bare = np.array([text[-1] != "%" for text in texts], bool)
-    exponent = "e-2" if unit == "percent" else ""
-    shares = np.array([float(t[:-1] + "e-2" if t[-1] == "%" else t + exponent) for t in texts])
-    values.sizes[:3, indices[plain]] = shares
-    values.sizes[3, indices[plain]] = shares > 0
-    values.bare[indices[plain]] = bare
-    plain[plain] = shares <= 1
-    return indices[~plain]
+def _parse_plain(grid: Grid, indices: NDArray[np.intp], unit: str, values: Values) -> list[int]:
+    """Parse simple sizes in bulk, as measured ones are all distinct. Return the other texts."""
+    others, shift = [], "e-2" if unit == "percent" else ""
+    for first in range(0, len(indices), _BATCH):
+        batch = indices[first : first + _BATCH]
+        found = list(map(_PLAIN.fullmatch, map(grid.texts.__getitem__, batch.tolist())))
+        plain = np.fromiter(map(bool, found), bool, len(found))
+        parts = list(map(re.Match.groups, filter(None, found)))
+        lower = np.array([float(low + ("e-2" if sign else shift)) for low, _, sign in parts])
+        ends = [
+            float(high + ("e-2" if sign else shift)) if high else nan for _, high, sign in parts
+        ]
+        upper = np.where(np.isnan(ends), lower, ends)
+        values.sizes[:, batch[plain]] = lower, upper, (lower + upper) / 2, upper > 0
+        values.bare[batch[plain]] = [not sign for _, _, sign in parts]
+        # Faults, and the range that is only a tag, are left to the full grammar.
+        plain[plain] = (lower <= upper) & (upper <= 1) & ((lower > 0) | (upper < 1))
+        others += batch[~plain].tolist()
+    return others
 
 
 def _parse_code(text: str, scale: Scale) -> Size:
@@ -131,7 +134,8 @@ def refuse_other_columns(grid: Grid, values: Values) -> None:
 
 def _is_total(own: NDArray[np.float64], others: NDArray[np.float64]) -> bool:
     # A class that is always half of the image equals the rest too.
-    agree = np.isclose(own, others, rtol=0.02, atol=0)[own > 0]
+    own, others = own[own > 0], others[own > 0]
+    agree = np.isclose(own, others, rtol=0.02, atol=0)
     return agree.size > 0 and agree.mean() >= 0.8 and not np.allclose(own, 0.5, atol=0.01)
 
 

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -71,10 +71,15 @@ def _text(cell: Any, result: Any) -> str:
         return "=" if cell.data_type == "f" and result.data_type == "n" else ""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value).removesuffix(" 00:00:00")
-    # A quoted or escaped sign is only a label on the number; a bare one multiplies it by 100.
-    if "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
+    scaled, sign, digits = _number_format(cell.number_format)
+    if scaled:
         return f"{percent(float(f'{value:.15g}'))}%"
-    if isinstance(value, int) and re.fullmatch("0+", cell.number_format):
-        return str(value).zfill(len(cell.number_format))
-    text = str(value) if isinstance(value, int) else f"{value:.15g}"
-    return f"{text}%" if "%" in cell.number_format else text
+    return (str(value).zfill(digits) if isinstance(value, int) else f"{value:.15g}") + sign
+
+
+@cache
+def _number_format(pattern: str) -> tuple[bool, str, int]:
+    """Whether it shows a number times 100, the sign that it adds, and its least digits."""
+    # A quoted or escaped sign is only a label on the number; a bare one multiplies it by 100.
+    scaled = "%" in re.sub(r'"[^"]*"|\\.', "", pattern)
+    return scaled, "%" * ("%" in pattern), len(pattern) if re.fullmatch("0+", pattern) else 0

@@ -99,3 +99,13 @@ def test_it_starts_at_the_first_unlabelled_image_or_where_it_stopped(make_job, t
     assert make_job().describe()["start"] == 1
     assert make_job().visit(2)["next"] == 1
     assert make_job().describe()["start"] == 2
+
+
+def test_a_long_table_stays_whole_between_its_read_backs(make_job, photos, table):
+    rows = [f"{number}.png,rest,0,{number % 50 + 1}%" for number in range(300)]
+    table.write_text("\n".join(["image,background,cat,dog", *rows, ""]))
+    job = make_job()
+    for index, seen, cells in [(0, BLANK, CAT), (1, BLANK, CAT), (0, CAT, BLANK), (1, CAT, DOG)]:
+        view = job.save(index, seen, cells)
+    assert table.read_text().splitlines()[1:] == [*rows, "a.png,,,", "b.tif,rest,0,8-15%"]
+    assert view == make_job().visit(1) and view["labelled"] == 1

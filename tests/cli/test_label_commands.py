@@ -68,3 +68,14 @@ def test_each_command_has_help_and_is_a_function(command, capsys):
 
 def test_help_names_every_scale():
     assert set(SCALES) <= set(SCALE_NAMES.split(", "))
+
+
+def test_value_maps_and_palettes_are_read_as_typed_but_not_with_repeats(capsys):
+    simulate = ["simulate", "masks", "--classes", "soil,cat", "-o", "sizes.csv", "--overwrite"]
+    for option in ("--value-map=0 : 0; 255 = 1,", "--palette=#000000 #FFFFFF"):
+        assert main([*simulate, option]) == 0
+        assert mmseg_volumetric.read_table("sizes.csv").upper.tolist() == [[1, 0.25]]
+    for option, cause in (("--value-map=9=0,9=1", "twice"), ("--palette=00ff00,00FF00", "same")):
+        with pytest.raises(SystemExit):
+            main([*simulate, option])
+        assert cause in capsys.readouterr().err

@@ -1,9 +1,13 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
 from mmseg_volumetric import InputError
-from mmseg_volumetric.images import check_masks, overlay, palette, read_mask, write_mask
+from mmseg_volumetric.images import check_masks, overlay, palette, read_mask, scores, write_mask
 
 
 @pytest.fixture
@@ -78,3 +82,19 @@ def test_reducing_a_real_background_is_reported(save):
     counts = check_masks([(None, save([[0, 0, 1, 2]]))], ["a", "b", "c"], reduce_zero_label=True)
     assert "No mask holds c" in counts.warnings[0]
     assert "real background" in counts.warnings[1]
+
+
+@pytest.mark.parametrize("mode", ["P", "L"])
+def test_given_colours_outrank_the_indices_that_an_optimiser_chose(tmp_path, mode):
+    image = Image.fromarray(np.array([[0, 1]], np.uint8))
+    image.putpalette([255, 255, 255, 0, 0, 0])
+    image.convert(mode).save(tmp_path / "mask.png")
+    colours = [[0, 0, 0], [255, 255, 255]]
+    assert read_mask(tmp_path / "mask.png", 2, colours=colours).tolist() == [[1, 0]]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=50)
+@given(arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=9)))
+def test_counting_runs_equals_counting_pixels(mask):
+    with patch.object(scores, "_CHUNK", 7):
+        assert np.array_equal(scores.count_values(mask.T), np.bincount(mask.ravel(), minlength=256))

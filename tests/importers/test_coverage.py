@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mmseg_volumetric.sizes.importers.coverage import measure
-from mmseg_volumetric.sizes.importers.shapes import Box, Polygon, ellipse, turned_box
+from mmseg_volumetric.sizes.importers.shapes import Box, ellipse, polygon, turned_box
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 
@@ -46,7 +46,9 @@ def test_later_regions_hide_earlier_ones(boxes):
     corners = [
         [(b.left, b.top), (b.right, b.top), (b.right, b.bottom), (b.left, b.bottom)] for b in boxes
     ]
-    regions = [Polygon(b.label, np.array(c, float)) for b, c in zip(boxes, corners, strict=True)]
+    regions = [
+        polygon(b.label, np.ravel(c).tolist(), "") for b, c in zip(boxes, corners, strict=True)
+    ]
     for label, size in measure(regions, 30, 20, "-", 0.5).items():
         assert size[:3] == pytest.approx([(painted(boxes) == label).mean()] * 3, abs=1e-6)
 

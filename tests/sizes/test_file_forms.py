@@ -116,3 +116,13 @@ def test_lists(tmp_path, reader):
     path.write_text("\n")
     with pytest.raises(InputError, match="empty"):
         reader(path)
+
+
+def test_a_note_beside_a_workbooks_table_is_a_column_without_a_heading(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["image", "moss"], ["a.jpg", "100%", None, None, "wet"]):
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="has values but no heading"):
+        read_table(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx", {"classes": ["moss"]}).upper.tolist() == [[1]]

@@ -1,9 +1,10 @@
 from math import nan
 
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 from mmseg_volumetric import InputError, ReadOptions
+from mmseg_volumetric.sizes.cells import parse_cell
 
 
 def test_every_kind_of_cell(read):
@@ -186,3 +187,21 @@ def test_options_survive_a_config(tmp_path):
     options = ReadOptions(classes=tmp_path / "classes.txt", normalise=True)
     assert options.to_dict() == {"classes": ("cat", "dog"), "normalise": True}
     assert ReadOptions.from_dict({"classes": ["cat", "dog"], "normalise": True}) == options
+
+
+def test_a_class_that_is_once_half_of_the_image_is_no_total(read):
+    table = read("image,soil,cat,dog / a,rest,10-20%,40% / b,50%,12.5%,37.5% / c,rest,0,5%")
+    assert table.classes == ("soil", "cat", "dog")
+
+
+def test_a_listed_class_with_no_size_is_reported(read):
+    text = "image,class,size / a,soil,100% / a,moss, / b,moss,100% / c,moss,"
+    assert read(text).cautions[0].startswith("1 rows name a class with no size, such as row 3.")
+    assert not read(text, empty="absent").cautions
+
+
+@pytest.mark.parametrize("cell", ["0-100%", "0-0", "5-5%", "0.1-0.7%", "12.25-100", "100%"])
+def test_cells_that_are_read_in_bulk_follow_the_grammar(read, cell):
+    table = read(f"image,soil,moss / a,rest,{cell}", unit="percent")
+    fields = table.lower, table.upper, table.target, table.present
+    assert_array_equal([field[0, 1] for field in fields], parse_cell(cell))

@@ -95,7 +95,8 @@ function renderNotices(job, row, cells) {
   const over = least > 1.02 && `These add up to at least ${percent(least)}%.`;
   say("sum", over || (short ? `${percent(1 - most)}% or more has no class yet.` : ""));
 
-  const doubts = row.doubts.map(
+  // The list is ranked, and past the first few its entries are near misses.
+  const doubts = row.doubts.slice(0, 3).map(
     (doubt) =>
       `${doubt.class} was labelled ${doubt.stated || "?"}, but the model sees ${doubt.predicted || "?"}`,
   );

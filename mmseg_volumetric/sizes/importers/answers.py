@@ -1,8 +1,7 @@
 """What every format is read into."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Self
 
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.sizes.importers.shapes import Shape
@@ -10,7 +9,7 @@ from mmseg_volumetric.sizes.importers.shapes import Shape
 TAG = "yes"
 
 
-@dataclass
+@dataclass(slots=True)
 class Answer:
     """One annotator's labels for one image.
 
@@ -37,12 +36,16 @@ class Answer:
     done: bool = True
     faults: list[str] = field(default_factory=list)
 
-    @contextmanager
-    def noting_faults(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
+    def noting_faults(self) -> Self:
+        """A context in which an `InputError` ends the block and joins the faults."""
+        return self
+
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if isinstance(error, InputError):
             self.faults.append(str(error))
+        return isinstance(error, InputError)
 
 
 @dataclass

@@ -6,11 +6,11 @@ from msgspec import Raw, Struct
 
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.sizes.importers.answers import Answer, Export
-from mmseg_volumetric.sizes.importers.documents import decode_json, read_json
+from mmseg_volumetric.sizes.importers.documents import decode_json, decoder, read_json
 from mmseg_volumetric.sizes.importers.shapes import Box, Runs, Shape, polygon, run_lengths
 
 
-class _Image(Struct):
+class _Image(Struct, gc=False):
     id: int | str
     file_name: str
     width: int | None = None
@@ -22,7 +22,7 @@ class _Category(Struct):
     name: str
 
 
-class _Object(Struct):
+class _Object(Struct, gc=False):
     image_id: int | str
     category_id: int | str
     id: int | str | None = None
@@ -40,6 +40,9 @@ class _File(Struct):
     images: list[_Image]
     categories: list[_Category]
     annotations: list[_Object]
+
+
+_SEGMENTATION = decoder(list[list[float]] | _Mask | None)
 
 
 def read_coco(path: Path, boxes_only: bool) -> Export:
@@ -101,12 +104,17 @@ def _box(item: _Object, label: str, place: str) -> Box:
 
 
 def _masks(item: _Object, label: str, answer: Answer, place: str) -> list[Shape]:
-    schema = list[list[float]] | _Mask | None
-    drawn = decode_json(item.segmentation, schema, f"{place}: the segmentation cannot be read")
+    drawn = decode_json(
+        item.segmentation, _SEGMENTATION, f"{place}: the segmentation cannot be read"
+    )
     if not isinstance(drawn, _Mask):
         # Real files hold slivers of one or two points, which cover nothing.
         parts = [polygon(label, part, place) for part in drawn or () if len(part) > 4]
-        return [part for part in parts if (part.points != part.points[0]).any(0).all()]
+        return [
+            part
+            for part in parts
+            if part.edges[0] != part.edges[2] and part.edges[1] != part.edges[3]
+        ]
     height, width = drawn.size
     if answer.width and (width, height) != (answer.width, answer.height):
         raise InputError(

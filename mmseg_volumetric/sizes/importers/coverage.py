@@ -1,12 +1,17 @@
 """From shapes to sizes. Each pixel counts once, however many shapes cover it."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
+from math import ceil
+from operator import sub
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mmseg_volumetric.images.scores import count_values
 from mmseg_volumetric.sizes.cells import Size, between
-from mmseg_volumetric.sizes.importers.shapes import Box, Shape, is_loose
+from mmseg_volumetric.sizes.importers.shapes import Box, Shape, extent, is_loose
 from mmseg_volumetric.sizes.noise import SMALLEST_SHARE
 
 MIN_FILL = 0.2  # On VOC 2007 train, this puts the midpoint at the true size on average.
@@ -22,39 +27,33 @@ def measure(
     sizes are shares of what was drawn.
     """
     canvas = _Canvas(shapes, width, height)
-    labels = list(dict.fromkeys(shape.label for shape in shapes if shape.label != remainder))
-    owner = np.zeros(canvas.shape, np.uint8)
+    labels = dict.fromkeys([remainder, *(shape.label for shape in shapes)])
+    index = {label: number for number, label in enumerate(labels)}
+    owner, loose = canvas.layer(), defaultdict(list)
     for shape in shapes:
         if not is_loose(shape):
-            canvas.paint(
-                owner, shape, 0 if shape.label == remainder else labels.index(shape.label) + 1
-            )
-
-    def boxed(label: str) -> NDArray[np.uint8]:
-        layer = np.zeros(canvas.shape, np.uint8)
-        for shape in shapes:
-            if shape.label == label and is_loose(shape):
-                canvas.paint(layer, shape, 1)
-        return layer
-
-    loose = {shape.label for shape in shapes if is_loose(shape)} - {remainder}
-    claims = sum(map(boxed, loose), np.zeros(canvas.shape, np.uint8))
-    drawn = canvas.area((claims | owner) > 0)
+            canvas.paint(owner, shape, index[shape.label])
+        elif shape.label != remainder:
+            loose[index[shape.label]].append(shape)
+    lower = canvas.areas(owner, len(index))
+    upper, drawn = lower.copy(), sum(lower[1:])
+    if loose:
+        claims, claimant = np.minimum(owner, 1), canvas.layer()
+        for number, boxes in loose.items():
+            inside = canvas.layer()
+            for box in boxes:
+                canvas.paint(inside, box, 1)
+                canvas.paint(claimant, box, number)
+            claims += inside
+            most = canvas.areas(inside | (owner == number), 2)[1]
+            upper[number] = max(most, SMALLEST_SHARE)  # A box shows that its class is there.
+        alone = canvas.areas(claimant * (claims == 1), len(index))
+        lower = [area + min_fill * sole for area, sole in zip(lower, alone, strict=True)]
+        drawn = canvas.areas(np.minimum(claims, 1), 2)[1]
     total = width * height if remainder or not drawn else drawn
-    sizes, least = {}, 0.0
-    for index, label in enumerate(labels, 1):
-        own = owner == index
-        lower = upper = canvas.area(own)
-        if label in loose:
-            inside = boxed(label) > 0
-            lower += min_fill * canvas.area(inside & (claims == 1) & (owner == 0))
-            upper = max(
-                canvas.area(inside | own), SMALLEST_SHARE
-            )  # A box shows its class is there.
-        sizes[label] = _size(lower / total, upper / total)
-        least += lower
+    sizes = {c: _size(lower[n] / total, upper[n] / total) for c, n in index.items() if n}
     if remainder:
-        sizes[remainder] = _size(1 - drawn / total, 1 - least / total)
+        sizes[remainder] = _size(1 - drawn / total, 1 - sum(lower[1:]) / total)
     return sizes
 
 
@@ -70,23 +69,32 @@ class _Canvas:
         self.width, self.height = width, height
         boxes = [shape for shape in shapes if isinstance(shape, Box)]
         self.pixels = len(boxes) < len(shapes) or 4 * len(boxes) ** 2 > max(width * height, 10**6)
-        if self.pixels:
-            xs, ys = np.arange(width + 1.0), np.arange(height + 1.0)
-        else:
-            xs = np.unique([0, width, *(x for box in boxes for x in (box.left, box.right))])
-            ys = np.unique([0, height, *(y for box in boxes for y in (box.top, box.bottom))])
-        self.widths, self.heights = np.diff(xs), np.diff(ys)
-        self.columns, self.rows = xs[:-1] + self.widths / 2, ys[:-1] + self.heights / 2
-        self.shape = len(self.rows), len(self.columns)
+        self.shape = height, width
+        if not self.pixels:
+            self.xs = sorted({0, width, *(x for box in boxes for x in (box.left, box.right))})
+            self.ys = sorted({0, height, *(y for box in boxes for y in (box.top, box.bottom))})
+            widths, heights = (list(map(sub, edges[1:], edges)) for edges in (self.xs, self.ys))
+            self.shape = len(heights), len(widths)
+            self.weights = np.multiply.outer(widths, heights).ravel()
+
+    def layer(self) -> NDArray[np.uint8]:
+        return np.zeros(self.shape, np.uint8, "F")  # By column, as pycocotools draws.
 
     def paint(self, layer: NDArray[np.uint8], shape: Shape, value: int) -> None:
-        if isinstance(shape, Box):
-            top, bottom = self.rows.searchsorted((shape.top, shape.bottom))
-            left, right = self.columns.searchsorted((shape.left, shape.right))
-            layer[top:bottom, left:right] = value
-        else:
+        if not isinstance(shape, Box):
             window, pixels = shape.patch(self.width, self.height)
             np.copyto(layer[window], value, where=pixels)
+        elif self.pixels:  # A box holds the pixels whose centres it covers.
+            left, top, right, bottom = (ceil(edge - 0.5) for edge in extent(shape))
+            layer[top:bottom, left:right] = value
+        else:
+            rows = slice(bisect_left(self.ys, shape.top), bisect_left(self.ys, shape.bottom))
+            layer[rows, bisect_left(self.xs, shape.left) : bisect_left(self.xs, shape.right)] = (
+                value
+            )
 
-    def area(self, cells: NDArray[np.bool_]) -> float:
-        return float(np.count_nonzero(cells) if self.pixels else self.heights @ cells @ self.widths)
+    def areas(self, layer: NDArray[np.uint8], length: int) -> list[float]:
+        """The area of each value below `length`."""
+        if self.pixels:
+            return count_values(layer, length).tolist()
+        return np.bincount(layer.ravel("F"), self.weights, length).tolist()

@@ -15,7 +15,7 @@ _DRAWN = ("box", "polygon", "ellipse", "mask")
 
 
 def read_cvat(path: Path, classes: Sequence[str]) -> Export:
-    root = read_xml(path)
+    root = read_xml(str(path))
     if root.tag != "annotations" or root.find("track") is not None:
         raise InputError(f"{path} is another format. Export it as 'CVAT for images 1.1'.")
     # The labels are under <task>, <job> or <project>, by what was exported.
@@ -43,9 +43,16 @@ def read_cvat(path: Path, classes: Sequence[str]) -> Export:
 def _tag(element: Element, known: set[str], place: str) -> list[tuple[str, str]]:
     """A tag is a class with a size, or holds one attribute for each class."""
     label = element.get("label", "")
-    values = {a.get("name", ""): (a.text or "").strip() for a in element.iterchildren("attribute")}
-    values = {name: text for name, text in values.items() if text not in ("", "__undefined__")}
-    if fold(label) not in known and (own := [p for p in values.items() if fold(p[0]) in known]):
+    values = {
+        attribute.get("name", ""): text
+        for attribute in element
+        if (text := (attribute.text or "").strip()) not in ("", "__undefined__")
+    }
+    if (
+        known
+        and fold(label) not in known
+        and (own := [p for p in values.items() if fold(p[0]) in known])
+    ):
         return own
     size = headings.find(list(values), headings.SIZE)
     if size is not None:

@@ -16,28 +16,34 @@ MAX_XML_BYTES = 200_000_000  # The tree takes about ten times as much memory.
 MAX_XML_DEPTH = 256  # libxml2's own limit.
 
 Element: TypeAlias = etree._Element
+_PARSER = etree.XMLParser(
+    resolve_entities="internal", remove_comments=True, remove_pis=True, remove_blank_text=True
+)
 
 
-def read_xml(path: Path) -> Element:
+def read_xml(path: str) -> Element:
     """Return the root of an XML file, or of the one XML file in a zip archive."""
-    data = _unzip(path) if path.suffix.lower() == ".zip" else read_bytes(path, MAX_XML_BYTES)
-    parser = etree.XMLParser(resolve_entities="internal", remove_comments=True, remove_pis=True)
+    data = _unzip(path) if path.lower().endswith(".zip") else read_bytes(path, MAX_XML_BYTES)
     try:
-        return etree.fromstring(data.lstrip(), parser)
+        return etree.fromstring(data.lstrip(), _PARSER)
     except etree.XMLSyntaxError as error:
         if "Excessive depth" in error.msg:
             raise InputError(f"{path} is nested more than {MAX_XML_DEPTH} levels deep.") from None
         raise InputError(f"{path} is not valid XML: {' '.join(error.msg.split())}.") from None
 
 
+def decoder(schema: Any) -> msgspec.json.Decoder:
+    return msgspec.json.Decoder(schema, strict=False)  # It takes numbers in quotes too.
+
+
 def read_json(path: Path, schema: Any, kind: str) -> Any:
-    return decode_json(read_text(path), schema, f"{path} is not {kind}")
+    return decode_json(read_text(path), decoder(schema), f"{path} is not {kind}")
 
 
-def decode_json(text: str | msgspec.Raw, schema: Any, fault: str) -> Any:
-    """Decode to `schema`, taking numbers in quotes too. `fault` starts the error message."""
+def decode_json(text: str | msgspec.Raw, decoder: msgspec.json.Decoder, fault: str) -> Any:
+    """`fault` starts the error message."""
     try:
-        return msgspec.json.decode(text, type=schema, strict=False)
+        return decoder.decode(text)
     except msgspec.DecodeError as error:
         raise InputError(f"{fault}: {error}.") from None
     except RecursionError:
@@ -45,17 +51,17 @@ def decode_json(text: str | msgspec.Raw, schema: Any, fault: str) -> Any:
 
 
 def number(text: str | None, name: str, place: str) -> float:
-    if text is None or not text.strip():
-        raise InputError(f"{place}: {name} is missing.")
     try:
-        if isfinite(value := float(text)):
+        if isfinite(value := float(text or "")):
             return value
     except ValueError:
         pass
-    raise InputError(f"{place}: {name} is '{text.strip()[:40]}', which is not a number.")
+    if not (text := (text or "").strip()):
+        raise InputError(f"{place}: {name} is missing.")
+    raise InputError(f"{place}: {name} is '{text[:40]}', which is not a number.")
 
 
-def _unzip(path: Path) -> bytes:
+def _unzip(path: str) -> bytes:
     try:
         with ZipFile(path) as archive:
             found = [

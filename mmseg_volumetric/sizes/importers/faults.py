@@ -18,6 +18,9 @@ def settle_faults(export: Export, skip_bad: bool) -> None:
             answer.faults.append(f"{answer.place}: {fault}")
             continue
         for index, (shape, place) in enumerate(answer.shapes):
+            left, top, right, bottom = extent(shape)
+            if 0 <= left < right <= answer.width and 0 <= top < bottom <= answer.height:
+                continue
             if fault := _shape_fault(shape, answer.width, answer.height):
                 answer.faults.append(f"{place}: {fault}")
             elif isinstance(shape, Box):

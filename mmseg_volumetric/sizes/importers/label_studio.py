@@ -19,11 +19,11 @@ from mmseg_volumetric.sizes.text import fold
 _UPLOAD = re.compile(r"(?:^|/)upload/(?:\d+/)?((?:[0-9a-f]{8}-)?([^/]+))$")
 
 
-class _User(Struct):
+class _User(Struct, gc=False):
     id: int | None = None
 
 
-class _Annotation(Struct):
+class _Annotation(Struct, gc=False):
     result: list[Result] | None = None
     completed_by: int | str | _User | None = None
     was_cancelled: bool | None = None
@@ -31,7 +31,7 @@ class _Annotation(Struct):
     updated_at: str | None = None
 
 
-class _Task(Struct):
+class _Task(Struct, gc=False):
     data: dict[str, Any]
     id: int | str | None = None
     annotations: list[_Annotation] = []
@@ -45,7 +45,7 @@ def read_label_studio(path: Path, classes: Sequence[str]) -> Export:
     places = [f"{path}, task {n if t.id is None else t.id}" for n, t in enumerate(tasks, 1)]
     names = [_names(task, place) for task, place in zip(tasks, places, strict=True)]
     uses = Counter(original for _, original in set(names))
-    export, known = Export(), set(map(fold, classes))
+    export, known = Export(), frozenset(map(fold, classes))
     for task, place, (stored, original) in zip(tasks, places, names, strict=True):
         # Two uploads of one name may be different images, so they must not be merged.
         name = original if uses[original] == 1 else stored
@@ -65,6 +65,8 @@ def read_label_studio(path: Path, classes: Sequence[str]) -> Export:
 def _counted(annotations: list[_Annotation]) -> list[_Annotation]:
     """Keep the ground truth if there is one, and each person's latest annotation."""
     finished = [annotation for annotation in annotations if not annotation.was_cancelled]
+    if len(finished) < 2:
+        return finished
     finished = [annotation for annotation in finished if annotation.ground_truth] or finished
     latest: dict[object, _Annotation] = {}
     for annotation in sorted(finished, key=lambda annotation: annotation.updated_at or ""):

@@ -1,6 +1,7 @@
 """The results of one Label Studio annotation: choices, numbers and regions."""
 
 import re
+from functools import lru_cache
 from math import isfinite
 
 from msgspec import Struct
@@ -16,21 +17,22 @@ _WORD = "|".join(headings.SIZE)
 _SIZE_WORD = re.compile(rf"^(?:{_WORD})[\s_:-]+(?=.)|(?<=.)[\s_:-]+(?:{_WORD})$", re.I)
 _MEASURED = ("rectangle", "polygon", "ellipse")
 _UNMEASURED = ("brush", "bitmask", "magicwand", "vector")
+_REGIONS = {*_MEASURED, *_UNMEASURED, "keypoint"}
 
 
-class _Value(Struct):
+class _Value(Struct, gc=False):
     """Coordinates are in percent of the image's width and height."""
 
-    choices: list[str] = []
-    taxonomy: list[list[str]] = []
+    choices: tuple[str, ...] = ()
+    taxonomy: tuple[list[str], ...] = ()
     number: float | None = None
     rating: int | None = None
-    labels: list[str] = []
-    rectanglelabels: list[str] = []
-    polygonlabels: list[str] = []
-    ellipselabels: list[str] = []
-    keypointlabels: list[str] = []
-    points: list[tuple[float, float]] = []
+    labels: tuple[str, ...] = ()
+    rectanglelabels: tuple[str, ...] = ()
+    polygonlabels: tuple[str, ...] = ()
+    ellipselabels: tuple[str, ...] = ()
+    keypointlabels: tuple[str, ...] = ()
+    points: tuple[tuple[float, float], ...] = ()
     x: float = 0
     y: float = 0
     width: float = 0
@@ -40,16 +42,16 @@ class _Value(Struct):
     rotation: float = 0
 
     def __post_init__(self) -> None:
-        extents = self.width, self.height, self.radiusX, self.radiusY
-        if not all(map(isfinite, (self.x, self.y, self.rotation, *extents))):
+        extents = self.width + self.height + self.radiusX + self.radiusY
+        if not isfinite(self.x + self.y + self.rotation + extents):
             raise ValueError("A coordinate is not a number")
 
-    def all_labels(self) -> list[str]:
+    def all_labels(self) -> tuple[str, ...]:
         drawn = self.rectanglelabels + self.polygonlabels + self.ellipselabels
         return drawn + self.keypointlabels + self.labels
 
 
-class Result(Struct):
+class Result(Struct, gc=False):
     type: str
     id: str | int | None = None
     from_name: str = ""
@@ -62,42 +64,47 @@ class Result(Struct):
         return self.type.lower().removesuffix("labels")
 
 
-def add_results(answer: Answer, results: list[Result], known: set[str]) -> None:
+def add_results(answer: Answer, results: list[Result], known: frozenset[str]) -> None:
     # The results of one region share an id: its outline, its label, and remarks on it.
     groups: dict[object, list[Result]] = {}
     for result in results:
         groups.setdefault(result.id or object(), []).append(result)
     for group in groups.values():
-        region = next((r for r in group if r.kind in (*_MEASURED, *_UNMEASURED, "keypoint")), None)
-        values = [(result, result.value) for result in group if result.value]
-        with answer.noting_faults():
-            if region is None:
-                answer.stated += [pair for r, v in values for pair in _stated(r, v, known)]
-            else:
-                labels = [label for _, value in values for label in value.all_labels()]
-                _add_region(answer, region, list(dict.fromkeys(labels)), known)
+        regions = [result for result in group if result.kind in _REGIONS]
+        if regions:
+            labels = [label for r in group if r.value for label in r.value.all_labels()]
+            with answer.noting_faults():
+                _add_region(answer, regions[0], list(dict.fromkeys(labels)), known)
+            continue
+        for result in group:
+            if result.value:
+                answer.stated += _stated(result, result.value, known)
 
 
-def _stated(result: Result, value: _Value, known: set[str]) -> list[tuple[str, str]]:
-    """A control that is named after a class gives its size. Other choices are tags."""
-    control = tidy(result.from_name)
-    label = control if fold(control) in known else _SIZE_WORD.sub("", control, count=1)
+def _stated(result: Result, value: _Value, known: frozenset[str]) -> list[tuple[str, str]]:
+    label, sizing = _control(result.from_name, known)
     if result.kind in ("number", "rating"):
         amount = value.rating if value.number is None else value.number
         return [(label, "?" if amount is None else f"{amount:.12g}")]
-    sizing = fold(label) in known or (label != control and not known)
-    choices = value.choices + [path[-1] for path in value.taxonomy if path]
     return [
         (label, text) if fold(text) not in known and (sizing or _is_size(text)) else (text, TAG)
-        for text in choices
+        for text in (*value.choices, *(path[-1] for path in value.taxonomy if path))
     ]
+
+
+@lru_cache(4096)
+def _control(name: str, known: frozenset[str]) -> tuple[str, bool]:
+    """The class that a control is named after, and whether its choices are sizes and not tags."""
+    name = tidy(name)
+    label = name if fold(name) in known else _SIZE_WORD.sub("", name, count=1)
+    return label, fold(label) in known or (label != name and not known)
 
 
 def _is_size(text: str) -> bool:
     return canonical(text) == REST or size_or_none(text) is not None
 
 
-def _add_region(answer: Answer, region: Result, labels: list[str], known: set[str]) -> None:
+def _add_region(answer: Answer, region: Result, labels: list[str], known: frozenset[str]) -> None:
     place = f"{answer.place}, region {region.id}" if region.id else answer.place
     if region.kind in _UNMEASURED:
         raise InputError(
@@ -127,5 +134,6 @@ def _add_region(answer: Answer, region: Result, labels: list[str], known: set[st
         radii = value.radiusX * across, value.radiusY * down
         shape = shapes.ellipse(labels[0], (x, y), radii, value.rotation)
     else:
-        shape = shapes.polygon(labels[0], [(a * across, b * down) for a, b in value.points], place)
+        outline = [number for a, b in value.points for number in (a * across, b * down)]
+        shape = shapes.polygon(labels[0], outline, place)
     answer.shapes.append((shape, place))

@@ -90,31 +90,31 @@ def find_images(answers: Sequence[Answer], folder: StrPath) -> None:
 
 def settle_classes(export: Export, classes: Sequence[str], skip_unknown: bool) -> None:
     """Spell each label as `classes` does. Without them, the files decide."""
-    key = cache(fold)
+    used = {label for answer in export.answers for label, _ in answer.stated}
+    used |= {shape.label for answer in export.answers for shape, _ in answer.shapes}
     known: dict[str, str] = {}
-    for name in classes or export.classes + sorted(
-        {label for answer in export.answers for label in _labels(answer)}
-    ):
-        if key(name):
-            known.setdefault(key(name), tidy(name))
+    for name in filter(fold, classes or export.classes + sorted(used)):
+        known.setdefault(fold(name), tidy(name))
+    export.classes = list(known.values())
+    if used <= set(export.classes):
+        return
     skipped: dict[str, None] = {}
     for answer in export.answers:
         for label, place in _labels(answer).items():
-            if key(label) in known:
+            if fold(label) in known:
                 continue
-            if not key(label):
+            if not fold(label):
                 answer.faults.append(f"{place}: a label has no class.")
             elif skip_unknown:
                 skipped[tidy(label)] = None
             else:
-                answer.faults.append(f"{place}: {_unknown(tidy(label), tuple(known.values()))}")
-        answer.stated = [(known[key(c)], size) for c, size in answer.stated if key(c) in known]
+                answer.faults.append(f"{place}: {_unknown(tidy(label), tuple(export.classes))}")
+        answer.stated = [(known[fold(c)], size) for c, size in answer.stated if fold(c) in known]
         answer.shapes = [
-            (shape._replace(label=known[key(shape.label)]), place)
+            (shape._replace(label=known[fold(shape.label)]), place)
             for shape, place in answer.shapes
-            if key(shape.label) in known
+            if fold(shape.label) in known
         ]
-    export.classes = list(known.values())
     if skipped:
         export.notes.append(f"Skipped labels: {', '.join(skipped)}")
 

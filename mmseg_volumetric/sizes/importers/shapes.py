@@ -2,14 +2,18 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import cycle
+from math import ceil, floor, isfinite, nan
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
+from pycocotools import mask
 
 from mmseg_volumetric.errors import InputError
 
-Points = NDArray[np.float64]
+Edges = tuple[float, float, float, float]  # Left, top, right and bottom.
 Patch = tuple[tuple[slice, slice], NDArray[np.bool_]]
 
 
@@ -31,24 +35,22 @@ class Box(NamedTuple):
 
 
 class Polygon(NamedTuple):
-    """An outline (points, 2). It is `loose` if it only encloses its object, as a turned box."""
+    """An outline x, y, x, y, ... It is `loose` if it only encloses its object, as a turned box."""
 
     label: str
-    points: Points
+    outline: list[float]
+    edges: Edges
     loose: bool = False
 
     def patch(self, width: int, height: int) -> Patch:
         """Return a window of the image, and the pixels in it that the shape covers."""
-        from pycocotools import mask
-
-        left, top = np.floor(self.points.min(0)).clip(0, (width - 1, height - 1)).astype(int)
-        right, bottom = np.ceil(self.points.max(0)).clip((left + 1, top + 1), (width, height))
-        rows, columns = int(bottom - top), int(right - left)
-        outline = (self.points - (left, top)).ravel().tolist()
+        left, top = max(floor(self.edges[0]), 0), max(floor(self.edges[1]), 0)
+        right, bottom = min(ceil(self.edges[2]), width), min(ceil(self.edges[3]), height)
+        outline = list(map(sub, self.outline, cycle((float(left), float(top)))))
         # pycocotools uses NumPy in a deprecated way, which users can do nothing about.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            pixels = mask.decode(mask.frPyObjects([outline], rows, columns))[..., 0]
-        return np.s_[top : top + rows, left : left + columns], pixels > 0
+            pixels = mask.decode(mask.frPyObjects([outline], bottom - top, right - left))
+        return np.s_[top:bottom, left:right], pixels[..., 0].view(bool)
 
 
 class Runs(NamedTuple):
@@ -76,20 +78,20 @@ def is_loose(shape: Shape) -> bool:
     return isinstance(shape, Box) or (isinstance(shape, Polygon) and shape.loose)
 
 
-def extent(shape: Shape) -> tuple[float, float, float, float]:
-    """Return the left, top, right and bottom edges."""
+def extent(shape: Shape) -> Edges:
     if isinstance(shape, Polygon):
-        return (*shape.points.min(0).tolist(), *shape.points.max(0).tolist())
+        return shape.edges
     if isinstance(shape, Runs):
         return shape.left, shape.top, shape.left + shape.width, shape.top + shape.height
     return shape.left, shape.top, shape.right, shape.bottom
 
 
-def polygon(label: str, coordinates: ArrayLike, place: str) -> Polygon:
-    flat = np.asarray(coordinates, np.float64).ravel()
-    if flat.size < 6 or flat.size % 2:
+def polygon(label: str, outline: list[float], place: str) -> Polygon:
+    if len(outline) < 6 or len(outline) % 2:
         raise InputError(f"{place}: a polygon needs three or more pairs of coordinates.")
-    return Polygon(label, flat.reshape(-1, 2))
+    xs, ys = outline[::2], outline[1::2]
+    left = min(xs) if isfinite(sum(outline)) else nan  # `min` would pass over a NaN.
+    return Polygon(label, outline, (left, min(ys), max(xs), max(ys)))
 
 
 def run_lengths(lengths: Sequence[int], width: int, height: int, place: str) -> NDArray[np.int64]:
@@ -103,7 +105,7 @@ def turned_box(box: Box, degrees: float, pivot: tuple[float, float]) -> Box | Po
     if degrees % 360 == 0 or box.right <= box.left or box.bottom <= box.top:
         return box
     xs, ys = (box.left, box.right, box.right, box.left), (box.top, box.top, box.bottom, box.bottom)
-    return Polygon(box.label, _turn(np.column_stack([xs, ys]), degrees, pivot), loose=True)
+    return _turned(box.label, np.column_stack([xs, ys]), degrees, pivot)._replace(loose=True)
 
 
 def ellipse(
@@ -111,10 +113,13 @@ def ellipse(
 ) -> Polygon:
     angles = np.linspace(0, 2 * np.pi, 180, endpoint=False)
     points = np.column_stack([np.cos(angles), np.sin(angles)]) * radii + centre
-    return Polygon(label, _turn(points, degrees, centre))
+    return _turned(label, points, degrees, centre)
 
 
-def _turn(points: Points, degrees: float, pivot: tuple[float, float]) -> Points:
+def _turned(
+    label: str, points: NDArray[np.float64], degrees: float, pivot: tuple[float, float]
+) -> Polygon:
     """Turn clockwise on the screen, where y points down."""
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    return (points - pivot) @ np.array([[cos, sin], [-sin, cos]]) + pivot
+    points = (points - pivot) @ np.array([[cos, sin], [-sin, cos]]) + pivot
+    return polygon(label, points.ravel().tolist(), "")

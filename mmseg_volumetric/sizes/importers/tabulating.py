@@ -1,7 +1,7 @@
 """From checked answers to a size table."""
 
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -102,7 +102,7 @@ def _cells(answer: Answer, classes: tuple[str, ...]) -> list[str]:
             cells[label] = text
         elif text not in (TAG, cells[label]):
             raise InputError(f"{answer.place}: '{label}' has two sizes: {cells[label]} and {text}.")
-    return [cells.get(name, "") for name in classes]
+    return list(map(cells.get, classes, repeat("")))
 
 
 def _add_drawn(
@@ -119,18 +119,19 @@ def _add_drawn(
     A stated size outranks a measured one, which outranks a tag.
     """
     complete = np.zeros(len(answers), bool)
+    column_of = {name: column for column, name in enumerate(classes)}
+    sized = rest | (given & ~np.isnan(labels[2]))
     for row, answer in enumerate(answers):
         if not answer.shapes:
             continue
         shapes = [shape for shape, _ in answer.shapes]
-        sizes = measure(shapes, answer.width, answer.height, remainder, min_fill)
-        sized = rest[row] | (given[row] & ~np.isnan(labels[2, row]))
-        measured = np.array([name in sizes for name in classes]) & ~sized
-        unmeasured = ~measured & (labels[1, row] > 0)
-        complete[row] = not unmeasured.any() and measured.sum() == len(sizes)
-        for column in np.flatnonzero(measured):
+        drawn = measure(shapes, answer.width, answer.height, remainder, min_fill)
+        sizes = {column_of[c]: size for c, size in drawn.items() if not sized[row, column_of[c]]}
+        unmeasured = answer.stated and set(np.flatnonzero(labels[1, row])) - set(sizes)
+        complete[row] = not unmeasured and len(sizes) == len(drawn)
+        for column, size in sizes.items():
             if classes[column] != remainder or complete[row]:
-                labels[:, row, column] = sizes[classes[column]]
+                labels[:, row, column] = size
     return complete
 
 

@@ -1,18 +1,24 @@
 """Pascal VOC: one XML file of boxes for each image, and optional instance masks."""
 
-from collections.abc import Sequence
-from pathlib import Path, PureWindowsPath
+import os
+import posixpath
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath
 from mmseg_volumetric.images import VOID, match_masks, read_mask
+from mmseg_volumetric.images.listing import walk
 from mmseg_volumetric.images.matching import FileIndex
+from mmseg_volumetric.images.scores import count_values
 from mmseg_volumetric.sizes.importers.answers import Answer, Export
 from mmseg_volumetric.sizes.importers.documents import Element, number, read_xml
 from mmseg_volumetric.sizes.importers.shapes import Box
 from mmseg_volumetric.sizes.text import fold
+
+_EDGES = "xmin", "ymin", "xmax", "ymax"
 
 
 def read_voc(source: Path, wanted: Sequence[str] | None) -> Export:
@@ -23,20 +29,22 @@ def read_voc(source: Path, wanted: Sequence[str] | None) -> Export:
         files = {stem: files[stem] for name in wanted for stem in index.find(name)}
     export, renamed = Export(), []
     for stem, path in files.items():
-        answer = Answer(stem, str(path))
+        answer = Answer(stem, path)
         export.answers.append(answer)
         with answer.noting_faults():
             root = read_xml(path)
             if root.tag != "annotation":
                 raise InputError(f"{path} is not Pascal VOC: its root is <{root.tag}>.")
             # <filename> goes stale when files are renamed, so the XML file's own name decides.
-            stated = PureWindowsPath((root.findtext("filename") or "").strip())
-            if stated.stem == path.stem:
-                answer.image += stated.suffix
-            elif stated.name not in ("", path.stem):
-                answer.aliases = (stem, stated.name)
-                renamed.append(f"{path.name} says {stated.name}")
-            answer.width, answer.height = (_side(root, side, path) for side in ("width", "height"))
+            parts, own = _children(root), posixpath.basename(stem)
+            stated = posixpath.basename(_text(parts, "filename").strip().replace("\\", "/"))
+            if posixpath.splitext(stated)[0] == own:
+                answer.image += stated.removeprefix(own)
+            elif stated not in ("", own):
+                answer.aliases = (stem, stated)
+                renamed.append(f"{os.path.basename(path)} says {stated}")
+            size = _children(parts.get("size", ()))
+            answer.width, answer.height = _side(size, "width", path), _side(size, "height", path)
             for element in root.iterchildren("object"):
                 place = f"{path}, line {element.sourceline}"
                 with answer.noting_faults():
@@ -52,7 +60,7 @@ def measure_instances(answers: Sequence[Answer], folder: StrPath) -> int:
         if path is None or answer.faults:
             continue
         with answer.noting_faults():
-            pixels = np.bincount(read_mask(path, VOID).ravel(), minlength=VOID + 1)[:VOID]
+            pixels = count_values(read_mask(path, VOID))[:VOID]
             names = [shape.label for shape, _ in answer.shapes][: VOID - 1]
             labels = np.array(list(map(fold, names)), str)
             if pixels[len(labels) + 1 :].any() or not pixels.any():
@@ -66,33 +74,35 @@ def measure_instances(answers: Sequence[Answer], folder: StrPath) -> int:
     return sum(path is not None for path in paths)
 
 
-def _find_files(source: Path) -> dict[str, Path]:
+def _find_files(source: Path) -> dict[str, str]:
     if not source.is_dir():
-        return {source.stem: source}
-    folder = source / "Annotations" if (source / "Annotations").is_dir() else source
-    paths = (path.relative_to(folder) for path in sorted(folder.rglob("*.[xX][mM][lL]")))
-    files = {
-        path.with_suffix("").as_posix(): folder / path
-        for path in paths
-        if not any(part.startswith(".") for part in path.parts)
-    }
-    if not files:
+        return {source.stem: str(source)}
+    folder = str(source / "Annotations" if (source / "Annotations").is_dir() else source)
+    names = sorted(name for name in walk(folder) if name.lower().endswith(".xml"))
+    if not names:
         raise InputError(f"{source} holds no XML files.")
-    return files
+    return {name[: -len(".xml")]: os.path.join(folder, name) for name in names}
 
 
-def _side(root: Element, side: str, path: Path) -> int:
-    return round(number((root.findtext(f"size/{side}") or "").strip() or "0", side, str(path)))
+def _children(element: Iterable[Element]) -> dict[str, Element]:
+    """Direct children only, since a <part> has a name and a box of its own."""
+    return {child.tag: child for child in element}
+
+
+def _text(children: dict[str, Element], tag: str) -> str:
+    return (children[tag].text or "") if tag in children else ""
+
+
+def _side(size: dict[str, Element], side: str, path: str) -> int:
+    return round(number(_text(size, side).strip() or "0", side, path))
 
 
 def _box(element: Element, place: str) -> Box:
-    # Paths name direct children only, since a <part> has a name and a box of its own.
-    left, top, right, bottom = (
-        number(element.findtext(f"bndbox/{edge}"), f"<{edge}>", place)
-        for edge in ("xmin", "ymin", "xmax", "ymax")
-    )
+    parts = _children(element)
+    edges = {edge.tag: edge.text for edge in parts.get("bndbox", ())}
+    left, top, right, bottom = [number(edges.get(tag), f"<{tag}>", place) for tag in _EDGES]
     if left > right or top > bottom:
         raise InputError(f"{place}: the box is inverted: its minimum is above its maximum.")
-    difficult = (element.findtext("difficult") or "").strip().lower() in ("1", "true")
+    difficult = _text(parts, "difficult").strip().lower() in ("1", "true")
     # VOC counts pixels from 1, and includes both ends.
-    return Box(element.findtext("name") or "", left - 1, top - 1, right, bottom, difficult)
+    return Box(_text(parts, "name"), left - 1, top - 1, right, bottom, difficult)
