@@ -12,7 +12,7 @@ stages = [
         masks="back_void_masks",
         start_from="back_void",
         options={
-            "model.size_losses": [dict(type="DenseCRFLoss")],
+            "model.size_losses": [dict(type="DenseCRFLoss", scale=0.25)],
             "train_cfg.max_iters": 200,
         },
     ),

@@ -59,9 +59,11 @@ stages = [
     dict(
         type="BoxNetsStage",
         decoder=dict(type="BoxLinearDecoder"),
-        loss=dict(type="RegularisedBoxLoss", tight=True, negatives=True),
-        steps=300,
-        batch_size=8,
+        # On a coarser grid, an outline holds a larger share of the pairs of neighbours.
+        loss=dict(type="RegularisedBoxLoss", tight=True, negatives=True, crf_weight=25),
+        edge_weight=8,
+        steps=100,
+        batch_size=4,
         optimizer=dict(type="Adam", lr=0.01),
         min_clean=10,
     ),

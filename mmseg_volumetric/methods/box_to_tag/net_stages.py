@@ -32,7 +32,7 @@ class BoxNetsStage(Stage):
     """Trains a net for every class that has boxes, all in one batched pass.
 
     Args:
-        decoder, loss: As for `BoxNets`.
+        decoder, loss, edge_weight: As for `BoxNets`.
         crops: The name of the `EncodeCropsStage`.
         steps, batch_size: Each step gives every net this many positives, and as many negatives.
         optimizer: Its config. By default, Adam at 0.001.
@@ -50,9 +50,10 @@ class BoxNetsStage(Stage):
         optimizer: dict | None = None,
         min_side: int = 32,
         min_clean: int = 100,
+        edge_weight: float = 0,
     ) -> None:
         super().__init__(name)
-        self.decoder, self.loss, self.crops = decoder, loss, crops
+        self.decoder, self.loss, self.edge_weight, self.crops = decoder, loss, edge_weight, crops
         self.steps, self.batch_size = steps, batch_size
         self.optimizer = optimizer or dict(type="Adam", lr=1e-3)
         self.min_side, self.min_clean = min_side, min_clean
@@ -109,6 +110,7 @@ class BoxNetsStage(Stage):
             in_channels=[maps.shape[1] for maps in levels],
             decoder=self.decoder,
             loss=self.loss,
+            edge_weight=self.edge_weight,
             layout=asdict(earlier_stage(job.cfg, self, self.crops, EncodeCropsStage).layout),
         )
 

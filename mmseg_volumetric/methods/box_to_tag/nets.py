@@ -10,7 +10,7 @@ from mmseg.registry import DATASETS, MODELS
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from mmseg_volumetric.functional.affinity import resize
+from mmseg_volumetric.functional.affinity import ColourGraph, resize, snap_to_edges
 from mmseg_volumetric.methods.box_to_tag.crops import CropLayout
 from mmseg_volumetric.methods.box_to_tag.dataset import entries_of, is_clean
 from mmseg_volumetric.methods.box_to_tag.decoders import Nets
@@ -18,6 +18,7 @@ from mmseg_volumetric.methods.box_to_tag.store import CropStore
 from mmseg_volumetric.models.monitor import require_finite, training_progress
 
 DRAWS = 100_000
+EDGE_DISTANCES = 1, 2, 4  # In cells of the grid.
 
 
 @DATASETS.register_module()
@@ -83,6 +84,8 @@ class BoxNets(BaseModel):
         in_channels: Of the encoder's outputs.
         decoder, loss: Configs, such as of a `BoxUNetDecoder` and a `RegularisedBoxLoss`.
         layout: The fields of `CropLayout`.
+        edge_weight: Above 0, `segment` snaps its outlines to colour edges, as a decoder with no
+            fine levels needs. The published nets do not.
     """
 
     def __init__(
@@ -92,9 +95,10 @@ class BoxNets(BaseModel):
         decoder: dict,
         loss: dict,
         layout: dict,
+        edge_weight: float = 0,
     ) -> None:
         super().__init__()
-        self.labels, self.layout = list(labels), CropLayout(**layout)
+        self.labels, self.layout, self.edge_weight = list(labels), CropLayout(**layout), edge_weight
         self.decoder = MODELS.build(dict(decoder, count=len(labels), in_channels=in_channels))
         self.loss = MODELS.build(loss)
 
@@ -121,7 +125,12 @@ class BoxNets(BaseModel):
         """The logits (crops, grid, grid) of each encoded crop, under the net of its class."""
         colours, *levels = self.data_preprocessor.cast_data([maps[None] for maps in crops])
         nets = torch.tensor([self.labels.index(label) for label in labels], device=colours.device)
-        return resize(self._logits(levels, nets), colours.shape[3:])[0]
+        logits = resize(self._logits(levels, nets), colours.shape[3:])[0]
+        if not self.edge_weight:
+            return logits
+        both = torch.stack([torch.zeros_like(logits), logits], 1)
+        both = snap_to_edges(both, ColourGraph(colours[0], EDGE_DISTANCES), self.edge_weight)
+        return both[:, 1] - both[:, 0]
 
     def _logits(self, levels: Sequence[Tensor], nets: Nets) -> Tensor:
         kind = levels[0].device.type
