@@ -42,22 +42,34 @@ def negative_loss(prediction: Prediction, labels: SizeLabels, eps: float = 1e-6)
 
 
 def tag_loss(prediction: Prediction, labels: SizeLabels, background: bool = False) -> Tensor:
-    """Binary cross-entropy between pooled class scores and tags (Araslanov and Roth 2020).
+    """Binary cross-entropy between `class_scores` and tags (Araslanov and Roth 2020).
+
+    With `background`, class 0 is not scored and the others are measured against it.
+    """
+    return tag_cross_entropy(class_scores(prediction, background), labels, background)
+
+
+def class_scores(prediction: Prediction, background: bool = False) -> Tensor:
+    """Normalised global weighted pooling with the focal penalty, as (batch, classes).
 
     A score is sum(p y) / (1 + sum(p)) + (1 - v)^3 log(0.01 + v), for logits y, probabilities p
     and share v. The second term stops a tagged class from shrinking to its most telling spot.
-    With `background`, class 0 is not scored and the others are measured against it.
     """
     probabilities, shares = prediction.probabilities, prediction.shares
     logits = prediction.logits.to(probabilities.dtype)
-    known = labels.present | labels.absent
     if background:
         # The paper fixes the background logit at 1. This shift leaves the softmax as it is.
         logits = logits - logits[:, :1] + 1
-        known[:, 0] = False
     one_cell = 1 / prediction.area.sum((2, 3))
     pooled = prediction.mean(probabilities * logits) / (one_cell + shares)
-    scores = pooled + (1 - shares) ** 3 * torch.log(0.01 + shares)
+    return pooled + (1 - shares) ** 3 * torch.log(0.01 + shares)
+
+
+def tag_cross_entropy(scores: Tensor, labels: SizeLabels, background: bool = False) -> Tensor:
+    """Between logits (batch, classes) and the known tags. With `background`, not for class 0."""
+    known = labels.present | labels.absent
+    if background:
+        known[:, 0] = False
     costs = F.binary_cross_entropy_with_logits(scores, labels.present.to(scores), reduction="none")
     return _mean_where(costs, known)
 

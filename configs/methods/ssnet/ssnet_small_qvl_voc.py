@@ -1,0 +1,7 @@
+_base_ = "ssnet_small_voc.py"
+model = dict(
+    size_losses=[
+        dict(type="QuadraticVolumeLoss", loss_weight=3),
+        dict(type="NegativeLoss", loss_weight=0.1),
+    ]
+)
