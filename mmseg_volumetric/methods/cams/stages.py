@@ -21,19 +21,19 @@ from mmseg_volumetric.methods.stages import STAGES, Job, TrainStage
 
 @STAGES.register_module()
 class ClassifierStage(TrainStage):
-    """A `TrainStage` for a `CamClassifier`, which first checks that the tags suit one."""
+    """A `TrainStage` for a model that learns from tags, which first checks that they suit it."""
 
     def check(self, cfg: Config) -> None:
         dataset = training_set(cfg)
         if lacking := dataset.image_count - dataset.size_count:
             raise InputError(
-                f"{lacking} training images have no row in a size table, and CAMs need every "
-                "image's tags. Pass --sizes; a cell may say just yes or no."
+                f"{lacking} training images have no row in a size table, and this method needs "
+                "every image's tags. Pass --sizes; a cell may say just yes or no."
             )
         first, background = dataset.classes[0], cfg.get("background_class", "background")
         if first.casefold() != background.casefold():
             raise InputError(
-                f"The first class is {first}, but CAMs take it for the background. Put "
+                f"The first class is {first}, but the method takes it for the background. Put "
                 f"{background} first with --classes, or confirm it with --cfg-options "
                 f"background_class={first}."
             )

@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from mmengine import Config
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import DATASETS, HOOKS
 
 from mmseg_volumetric.datasets import VolumetricDataset
 from mmseg_volumetric.files import StrPath
-from mmseg_volumetric.methods.stages import STAGES, TrainStage
 
 SALIENCY_FLAG = "for_saliency"
 
@@ -74,11 +72,3 @@ class SaliencyHook(Hook):
             sample.set_metainfo({SALIENCY_FLAG: True})
         for key in ("inputs", "data_samples"):
             data_batch[key] = [*data_batch[key], *extra[key]]
-
-
-@STAGES.register_module()
-class SSNetTrainStage(TrainStage):
-    """A `TrainStage` that finds faults in the saliency data before the run claims its folder."""
-
-    def check(self, cfg: Config) -> None:
-        SaliencyDataset(cfg.saliency_root)
