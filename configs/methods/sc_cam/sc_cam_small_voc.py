@@ -6,7 +6,7 @@ model = dict(
 )
 optim_wrapper = dict(
     optimizer=dict(lr=0.03),
-    paramwise_cfg=dict(_delete_=True, custom_keys=dict(hidden=dict(lr_mult=0.03))),
+    paramwise_cfg=dict(_delete_=True, custom_keys=dict(hidden=dict(lr_mult=0.3))),
 )
 train_cfg = dict(max_iters=200)
 
