@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from mmseg_volumetric.apis.runs.folder import Run
-from mmseg_volumetric.apis.runs.scoring import pixel_counts
 from mmseg_volumetric.engine.progress_hook import progress_bar
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath, atomic_path, refuse_overwrite, write_text
 from mmseg_volumetric.images import list_images, output_stems, preview, write_mask
+from mmseg_volumetric.images.scores import count_values
 from mmseg_volumetric.sizes import SizeTable, table_from_counts, write_table
 
 OUTPUTS = MASKS, OVERLAYS, SIZES, CLASSES = "masks", "overlays", "sizes.csv", "classes.txt"
@@ -58,10 +56,10 @@ def predict(
         write_mask(output / MASKS / f"{stem}.png", mask)
         with atomic_path(output / OVERLAYS / f"{stem}.jpg") as draft:
             picture.save(draft, quality=90)
-        counts[name] = pixel_counts(mask, len(opened.classes))
+        counts[name] = count_values(mask, len(opened.classes))
     if not counts:
         raise InputError(failed[0] if len(failed) == 1 else f"No image can be read. {failed[0]}")
-    sizes = table_from_counts(list(counts), opened.classes, np.stack([*counts.values()]), "exact")
+    sizes = table_from_counts(list(counts), opened.classes, list(counts.values()), "exact")
     write_table(sizes, output / SIZES, overwrite=True)
     write_text(output / CLASSES, "".join(f"{name}\n" for name in opened.classes))
     return Predictions(sizes, failed, opened.findings)

@@ -48,6 +48,7 @@ def read_long(
             f"{grid.place(row, label)}: '{names[row]}' has a size for '{classes[class_of[row]]}' "
             f"in row {rows[group_of[row], class_of[row]]} too. {repeat_advice(observer)}"
         )
+    labelled = np.asarray(cells.any(1))
     unit = "fraction" if headings.key(grid.headings[size]) == "fraction" else None
     return Layout(
         Grid(grid.origin, tuple(classes), grid.texts, cells, rows),
@@ -55,7 +56,7 @@ def read_long(
         first_rows.tolist(),
         "percent" if headings.says_percent(grid.headings[size]) else unit,
         [tidy(h) for column, h in enumerate(grid.headings) if column not in columns and tidy(h)],
-        _blank_caution(grid, listed[~sized[listed] & cells.any(1)[slots[0]]], size, options),
+        _blank_caution(grid, listed[~sized[listed] & labelled[slots[0]]], size, options),
         long=True,
     )
 

@@ -16,6 +16,7 @@ from mmseg_volumetric.apis.runs.scoring import LabelledImages, Score, score
 from mmseg_volumetric.datasets import VolumetricDataset
 from mmseg_volumetric.files import StrPath, atomic_path, write_text
 from mmseg_volumetric.images import write_mask
+from mmseg_volumetric.images.scores import count_values
 from mmseg_volumetric.sizes import table_from_counts, write_table
 
 DATA, PICTURE = "data", "demo.png"
@@ -52,7 +53,7 @@ def _generate(folder: Path, rng: np.random.Generator) -> None:
     for number in range(TRAINING_IMAGES + TEST_IMAGES):
         name, (image, mask) = f"plot_{number:03}.png", scene(rng)
         if number < TRAINING_IMAGES:
-            counts[name] = np.bincount(mask.ravel(), minlength=len(CLASSES))
+            counts[name] = count_values(mask, len(CLASSES))
         else:
             write_mask(folder / "test_masks" / name, mask)
         with atomic_path(folder / ("images" if name in counts else "test_images") / name) as draft:

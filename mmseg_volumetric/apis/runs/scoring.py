@@ -17,7 +17,7 @@ from mmseg_volumetric.functional.box_regions import Boxes
 from mmseg_volumetric.functional.labels import SizeLabels
 from mmseg_volumetric.functional.size_error import size_errors
 from mmseg_volumetric.images import VOID, read_mask
-from mmseg_volumetric.images.scores import class_iou, confusion
+from mmseg_volumetric.images.scores import class_iou, confusion, count_values
 from mmseg_volumetric.sizes import SizeTable, table_from_counts
 
 COLUMNS = {
@@ -115,7 +115,7 @@ def score(
     shares = torch.zeros(len(rows), len(classes))
     for index, row in enumerate(progress_bar(title, rows)):
         mask = predict(data.paths[row])
-        shares[index] = pixel_counts(mask, len(classes)) / mask.size
+        shares[index] = torch.from_numpy(count_values(mask, len(classes)) / mask.size)
         if row in data.masks:
             counts += confusion(data.mask(row), mask)
     iou = torch.from_numpy(class_iou(counts, len(classes)))
@@ -132,11 +132,6 @@ def score(
     masks = sum(row in data.masks for row in rows)
     miou, size_error = _percent(iou.nanmean()), _percent(errors.relative.nanmean())
     return Score(len(rows), masks, miou, size_error, by_class), shares
-
-
-def pixel_counts(mask: NDArray[np.uint8], classes: int) -> Tensor:
-    # NumPy's bincount would first copy the mask at eight bytes a pixel.
-    return torch.from_numpy(mask).flatten().bincount(minlength=classes)
 
 
 def labels_of(table: SizeTable) -> SizeLabels:
