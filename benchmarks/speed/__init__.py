@@ -1,0 +1,1 @@
+"""The inputs, peers and rows of benchmarks/commands.py."""
