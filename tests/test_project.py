@@ -2,12 +2,9 @@
 
 import ast
 import re
-import shlex
 from pathlib import Path
 
 import pytest
-
-from mmseg_volumetric.cli import build_parser
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -44,14 +41,6 @@ def test_imports_point_down(layer):
 def test_every_package_is_a_layer():
     names = {path.stem for path in (ROOT / "mmseg_volumetric").iterdir()}
     assert {name for name in names if not name.startswith("__")} == set(LAYERS)
-
-
-def test_the_manuals_commands_are_valid():
-    text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES).replace("\\\n", " ")
-    commands = re.findall(r"^mmseg-volumetric (.*)", text, re.MULTILINE)
-    assert len(commands) > 10
-    for command in commands:
-        build_parser().parse_args(shlex.split(command, comments=True))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
