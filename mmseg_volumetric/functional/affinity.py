@@ -48,24 +48,15 @@ def _windows(size: Sequence[int]) -> Iterator[tuple[slice, ...]]:
     return product([slice(None)], [slice(None)], *spans)
 
 
-class ColourGraph:
-    """Links each place to its eight neighbours at each distance, by how alike their colours are.
+class NeighbourGraph:
+    """Links each place to its eight neighbours at each distance. Subclasses set the `weights`."""
 
-    The weights are a softmax of -d / (0.3 mean(d) + 0.02), where d is the sum over channels of
-    the absolute difference in `images`, which should have about unit variance.
-    """
+    weights: Tensor
 
-    def __init__(self, images: Tensor, distances: Sequence[int], area: Tensor | None = None):
+    def __init__(self, distances: Sequence[int]) -> None:
         self.reach = max(distances)
         steps = [step for step in product((-1, 0, 1), repeat=2) if any(step)]
         self.offsets = [(down * far, right * far) for far in distances for down, right in steps]
-        images = images.float().contiguous()
-        gaps = torch.stack([(other - images).abs_().sum(1) for other in self._shifts(images)], 1)
-        scores = gaps.div_(-0.3 * gaps.mean(1, keepdim=True) - 0.02)
-        if area is not None:
-            scores -= 30 * torch.cat(list(self._shifts((area == 0).float())), 1)
-        # Smaller weights would be denormal numbers, which CPUs multiply very slowly.
-        self.weights = scores.clamp_(min=-30).softmax(1)
 
     def average(self, maps: Tensor) -> Tensor:
         """Each place's weighted mean over its neighbours."""
@@ -79,6 +70,24 @@ class ColourGraph:
         for down, right in self.offsets:
             rows = padded.narrow(2, self.reach + down, maps.shape[2])
             yield rows.narrow(3, self.reach + right, maps.shape[3])
+
+
+class ColourGraph(NeighbourGraph):
+    """Weighs neighbours by how alike their colours are.
+
+    The weights are a softmax of -d / (0.3 mean(d) + 0.02), where d is the sum over channels of
+    the absolute difference in `images`, which should have about unit variance.
+    """
+
+    def __init__(self, images: Tensor, distances: Sequence[int], area: Tensor | None = None):
+        super().__init__(distances)
+        images = images.float().contiguous()
+        gaps = torch.stack([(other - images).abs_().sum(1) for other in self._shifts(images)], 1)
+        scores = gaps.div_(-0.3 * gaps.mean(1, keepdim=True) - 0.02)
+        if area is not None:
+            scores -= 30 * torch.cat(list(self._shifts((area == 0).float())), 1)
+        # Smaller weights would be denormal numbers, which CPUs multiply very slowly.
+        self.weights = scores.clamp_(min=-30).softmax(1)
 
 
 def snap_to_edges(logits: Tensor, graph: ColourGraph, weight: float, steps: int = 5) -> Tensor:

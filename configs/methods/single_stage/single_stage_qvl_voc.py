@@ -1,0 +1,7 @@
+_base_ = "single_stage_voc.py"
+model = dict(
+    size_losses=[
+        dict(type="QuadraticVolumeLoss", loss_weight=1),
+        dict(type="NegativeLoss", loss_weight=0.1),
+    ]
+)
