@@ -13,7 +13,7 @@ from mmseg_volumetric.functional.cams import rescale, strongest
 from mmseg_volumetric.functional.dense_crf import dense_crf
 from mmseg_volumetric.functional.random_walk import random_walk
 from mmseg_volumetric.images import read_image
-from mmseg_volumetric.methods.cams.stages import CamStage
+from mmseg_volumetric.methods.cams.stages import CamStage, require_earlier
 from mmseg_volumetric.methods.cams.trained import TrainedModel
 from mmseg_volumetric.methods.pseudo_masks import MASKS
 from mmseg_volumetric.methods.stages import STAGES, Job, TrainStage, drop_validation
@@ -80,6 +80,9 @@ class BoundaryNetStage(TrainStage):
         super().__init__(**kwargs)
         self.labels, self.model, self.pipeline = labels, model, pipeline
 
+    def check(self, cfg: Config) -> None:
+        require_earlier(cfg, self.name, self.labels)
+
     def configure(self, job: Job) -> Config:
         cfg = job.cfg
         # The config's hooks, first weights and validation are the classifier's.
@@ -117,6 +120,10 @@ class RandomWalkStage(CamStage):
         super().__init__(**kwargs)
         self.detector, self.detector_resize = detector, detector_resize
         self.background, self.walk = background, walk or {}
+
+    def check(self, cfg: Config) -> None:
+        super().check(cfg)
+        require_earlier(cfg, self.name, self.detector)
 
     def load(self, job: Job) -> None:
         super().load(job)

@@ -45,6 +45,14 @@ class ClassifierStage(TrainStage):
                 )
 
 
+def require_earlier(cfg: Config, stage: str, source: str) -> None:
+    names = [entry.get("name", "train") for entry in cfg.stages]
+    if source not in (earlier := names[: names.index(stage)]):
+        raise InputError(
+            f"The stage {stage} reads {source}, but the stages before it are {earlier}."
+        )
+
+
 def object_tags_of(dataset: VolumetricDataset) -> Tensor:
     """Booleans (images, classes) for the classes after the background."""
     rows = [dataset.get_data_info(row)["gt_sizes"]["present"] for row in range(len(dataset))]
@@ -61,6 +69,9 @@ class CamStage(PseudoMaskStage):
     def __init__(self, name: str, classifier: str, resizes: Sequence[dict]) -> None:
         super().__init__(name)
         self.classifier, self.resizes = classifier, resizes
+
+    def check(self, cfg: Config) -> None:
+        require_earlier(cfg, self.name, self.classifier)
 
     def load(self, job: Job) -> None:
         self.model = TrainedModel(job.checkpoint_of(self.classifier), self.resizes)

@@ -1,36 +1,13 @@
-"""Generated objects on a plain ground, and the shipped configs cut down to suit them."""
+"""The shipped configs, cut down to suit the generated `objects`."""
 
-import numpy as np
 import pytest
-from PIL import Image
 
-from mmseg_volumetric import Data
 from mmseg_volumetric.apis.configs import load_config
 from mmseg_volumetric.apis.data import nodes
 from mmseg_volumetric.methods.stages import drop_validation
 
-CLASSES = ("background", "red", "blue")
-COLOURS = np.array([[120, 130, 110], [240, 30, 30], [20, 40, 240]], np.uint8)
 TINY_RESNET = dict(depth=18, stem_channels=8, base_channels=8, init_cfg=None, num_stages=1)
 TINY_RESNET |= dict(strides=(1,), dilations=(1,), out_indices=(0,), frozen_stages=-1)
-
-
-@pytest.fixture
-def objects(tmp_path) -> Data:
-    """Eight 48x32 images with a red block, a blue one, both or neither, and their true masks."""
-    rows = ["image," + ",".join(CLASSES)]
-    for folder in ("images", "truth"):
-        (tmp_path / folder).mkdir()
-    for number in range(8):
-        mask = np.zeros((32, 48), np.uint8)
-        mask[4 : 20 + number, :20] = number % 2
-        mask[12 - number : 28, 28:] = number & 2
-        Image.fromarray(COLOURS[mask]).save(tmp_path / f"images/{number}.png")
-        Image.fromarray(mask).save(tmp_path / f"truth/{number}.png")
-        shares = [f"{100 * (mask == index).mean():.0f}%" for index in (1, 2)]
-        rows.append(",".join([f"{number}.png", "rest", *shares]))
-    (tmp_path / "sizes.csv").write_text("\n".join(rows) + "\n")
-    return Data(tmp_path / "images", tmp_path / "sizes.csv")
 
 
 @pytest.fixture

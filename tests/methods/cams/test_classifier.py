@@ -96,3 +96,10 @@ def test_labels_that_do_not_suit_cams_are_refused(shrink, objects, tmp_path):
     with pytest.raises(InputError, match="2 training images have no row"):
         train(cfg, replace(objects, masks=tmp_path / "truth"))
     assert not (tmp_path / "run").exists()
+
+
+def test_a_missing_round_is_noticed_before_training(shrink, objects):
+    cfg = shrink("sc_cam_voc")
+    del cfg.stages[3]
+    with pytest.raises(InputError, match="pseudo reads round_3"):
+        train(cfg, objects)
