@@ -56,7 +56,7 @@ class Grid:
     def quote_first(self, wrong: NDArray[np.bool_]) -> str:
         """Return the place and text of the first cell that `wrong` marks, to start a message."""
         row, column = divmod(int(wrong.argmax()), wrong.shape[1])
-        text = self.texts[self.cells[row, column]].strip()
+        text = " ".join(self.texts[self.cells[row, column]].split())
         return f"{self.place(row, column)}: '{text[:40]}{'...' * (len(text) > 40)}'"
 
 
