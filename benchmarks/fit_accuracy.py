@@ -3,11 +3,12 @@
     python benchmarks/fit_accuracy.py DATA
 
 DATA holds VOCdevkit/VOC2007, camvid and rock. Run it again to go on after an interruption.
-The ablations run only when named in --rows.
+The ablations run only when named in --rows, as do the rows with boxes, which need --sets voc.
 """
 
 import argparse
 import json
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ import numpy as np
 
 from mmseg_volumetric import ReadOptions, audit, evaluate, fit, simulate
 from mmseg_volumetric.files import write_text
-from mmseg_volumetric.sizes import SizeTable, get_scale
+from mmseg_volumetric.sizes import SizeTable, get_scale, read_list
 
 
 class Split(NamedTuple):
@@ -30,6 +31,7 @@ class Row(NamedTuple):
     seeds: int = 1
     images: int | None = None
     options: dict[str, Any] | None = None
+    boxes: tuple[str, ...] = ()  # VOC's lists whose boxes are the only labels.
 
 
 DATA_SETS = {"voc": "VOCdevkit/VOC2007", "camvid": "camvid", "rock": "rock"}
@@ -43,6 +45,10 @@ ROWS = {
     "random:0.1": Row(noise="random:0.1"),
     "graded, 40 images": Row(images=40),
     "masks, 40 images": Row(None, images=40),
+}
+BOXES = {
+    "boxes": Row(boxes=("train",)),
+    "more boxes": Row(boxes=("train", "boxes_only")),
 }
 QVL = [dict(type="QuadraticVolumeLoss"), dict(type="NegativeLoss", loss_weight=0.1)]
 SIZE_LOSS = "model.size_losses.0"
@@ -81,11 +87,15 @@ def measure(root: Path, row: Row, seed: int, folder: Path, cache: Path) -> dict[
     sizes = folder / "sizes.csv" if row.scale else None
     labels = dict(scale=row.scale or "exact", noise=row.noise, seed=seed)
     table = simulate(training.masks, classes, sizes, names=ids, overwrite=True, **labels)
+    if row.boxes:
+        lists = (read_list(root / f"ImageSets/Segmentation/{name}.txt") for name in row.boxes)
+        write_text(ids, "\n".join(chain(*lists)))
     run = fit(
-        sizes,
+        None if row.boxes else sizes,
         training.images,
         folder / "run",
         masks=None if sizes else training.masks,
+        boxes=root / "Annotations" if row.boxes else None,
         ids=ids,
         table_options=ReadOptions(classes=classes),
         seed=seed,
@@ -104,7 +114,7 @@ def measure(root: Path, row: Row, seed: int, folder: Path, cache: Path) -> dict[
 
 
 def cell(name: str, data_set: str, args: argparse.Namespace) -> str:
-    row, results = (ROWS | ABLATIONS)[name], []
+    row, results = (ROWS | BOXES | ABLATIONS)[name], []
     for seed in range(min(row.seeds, args.seeds)):
         folder = args.out / f"{data_set}_{''.join(filter(str.isalnum, name))}_{seed}"
         if not (path := folder / "result.json").exists():
@@ -123,7 +133,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, default="work_dirs/fit_accuracy")
     parser.add_argument("--sets", nargs="+", choices=DATA_SETS, default=list(DATA_SETS))
-    parser.add_argument("--rows", nargs="+", choices=ROWS | ABLATIONS, default=list(ROWS))
+    parser.add_argument("--rows", nargs="+", choices=ROWS | BOXES | ABLATIONS, default=list(ROWS))
     parser.add_argument("--seeds", type=int, default=3, help="the most seeds for a row")
     args = parser.parse_args()
 

@@ -6,8 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from mmseg_volumetric.functional.affinity import ColourGraph, resize, snap_to_edges
 from mmseg_volumetric.functional.prediction import Prediction
 from mmseg_volumetric.functional.size_divergence import entry_divergence
+
+EDGE_DISTANCES, EDGE_WEIGHT = (1, 2, 4), 4
 
 
 class Boxes(NamedTuple):
@@ -51,17 +54,19 @@ class BoxRegions:
         self.inside = self.rows[:, :, None] * self.columns[:, None]
         maps = self.images * probabilities.shape[1] + classes
         self.claims = probabilities.flatten(0, 1).index_select(0, maps)
-        allowed = torch.ones_like(probabilities)
-        allowed[rows] = (~torch.stack([own.confined for own in given]))[..., None, None].to(allowed)
-        self.allowed = allowed.flatten(0, 1).index_add_(0, maps, self.inside).clamp_(max=1)
+        drawn = torch.zeros_like(probabilities).flatten(0, 1).index_add_(0, maps, self.inside)
+        self.drawn = drawn.clamp_(max=1).view_as(probabilities)
+        free = torch.ones_like(probabilities[:, :, 0, 0])
+        free[rows] = (~torch.stack([own.confined for own in given])).to(free)
+        self.allowed = self.drawn.maximum(free[..., None, None])
+        self.boxed_rows = rows
         # Weights by area would overlook small objects, and equal ones would overrate them.
         shares = self.inside.sum((1, 2)) / area.sum((1, 2))[self.images]
-        self.weights = shares.sqrt() / len(boxes)
+        self.weights = shares**0.25 / len(boxes)
 
     def absence_loss(self) -> Tensor:
         """The cross-entropy of "one of the classes that may be here", at each place."""
-        probabilities = self.prediction.probabilities
-        possible = (probabilities * self.allowed.view_as(probabilities)).sum(1, keepdim=True)
+        possible = (self.prediction.probabilities * self.allowed).sum(1, keepdim=True)
         return self.prediction.mean(-possible.clamp(min=1e-6).log()).mean()
 
     def fill_loss(self, least: float) -> Tensor:
@@ -77,6 +82,27 @@ class BoxRegions:
             for axis, lines in ((2, self.rows), (1, self.columns))
         ]
         return (self.weights * ~self.crowd * (costs[0] + costs[1]) / 2).sum()
+
+    def self_training_loss(self, bias: float) -> Tensor:
+        """The cross-entropy inside the boxes, against the prediction as boxes and edges mend it.
+
+        Args:
+            bias: What a box adds to its class's logit. At 0 objects shrink; near 2 they fill it.
+        """
+        prediction, rows = self.prediction, self.boxed_rows
+        assert prediction.images is not None
+        with torch.no_grad():
+            logits = prediction.logits + bias * (self.drawn > 0) + (self.allowed + 1e-9).log()
+            # Only the few classes that an image allows are worth refining.
+            possible = self.allowed[rows].amax((2, 3))
+            kept = possible.topk(int(possible.count_nonzero(1).max())).indices[..., None, None]
+            images = resize(prediction.images[rows], logits.shape[2:])
+            graph = ColourGraph(images, EDGE_DISTANCES, prediction.area[rows])
+            refined = snap_to_edges(logits[rows].take_along_dim(kept, 1), graph, EDGE_WEIGHT, 3)
+            guess = torch.zeros_like(logits[:, :1], dtype=torch.long)
+            guess[rows] = kept.take_along_dim(refined.max(1, keepdim=True).indices, 1)
+        costs = -(prediction.probabilities.gather(1, guess) + 1e-9).log()
+        return prediction.mean(costs * (self.drawn.amax(1, keepdim=True) > 0)).mean()
 
 
 def _cover(spans: Tensor, cells: int) -> Tensor:

@@ -91,15 +91,16 @@ def test_something_must_lie_outside_the_boxes(discs, tmp_path):
 @settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.integers(0, 4), st.integers(0, 6), st.integers(1, 3), st.integers(1, 3))
 def test_the_losses_follow_their_formulas(top, left, height, width):
+    images = torch.zeros(2, 3, 9, 10)
     logits = torch.randn(2, 3, 9, 10, generator=torch.Generator().manual_seed(0))
     area = torch.ones(2, 1, 9, 10)
     area[1, :, 7:] = area[1, ..., 9:] = 0
     edges = torch.tensor([[[top, left], [top + height, left + width]]]) / torch.tensor([7, 9])
     boxes = Boxes(torch.tensor([2]), edges, torch.tensor([False]), torch.tensor([0, 1, 1]).bool())
-    regions = BoxRegions(Prediction(logits, area), [None, boxes])
+    regions = BoxRegions(Prediction(logits, area, images), [None, boxes])
 
     p, window = logits[1, :, :7, :9].softmax(0), np.s_[top : top + height, left : left + width]
-    possible, claims, weight = p[0].clone(), p[2][window], (height * width / 63) ** 0.5 / 2
+    possible, claims, weight = p[0].clone(), p[2][window], (height * width / 63) ** 0.25 / 2
     possible[window] += claims
     fill = claims.mean()
     tight = -(claims.amax(0).log().mean() + claims.amax(1).log().mean()) / 2
@@ -108,5 +109,6 @@ def test_the_losses_follow_their_formulas(top, left, height, width):
         (regions.fill_loss(0.99), weight * (0.99 * (0.99 / fill).log() - 0.99 + fill)),
         (regions.fill_loss(0.01), 0),
         (regions.tightness_loss(), weight * tight),
+        (regions.self_training_loss(bias=50), -claims.log().sum() / 63 / 2),
     ]:
         assert loss.item() == pytest.approx(float(expected), abs=2e-3)

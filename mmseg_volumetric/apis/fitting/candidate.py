@@ -17,6 +17,7 @@ from mmseg_volumetric.apis.runs.scoring import LabelledImages, labels_of
 from mmseg_volumetric.datasets import stored
 from mmseg_volumetric.engine.progress_hook import ProgressHook, progress_bar
 from mmseg_volumetric.functional.clusters import fit_clusters
+from mmseg_volumetric.functional.labels import SizeLabels
 from mmseg_volumetric.models.detail.precision import fast_dtype
 
 CALIBRATION_IMAGES = 128
@@ -73,7 +74,7 @@ class Candidate:
 
     def train(self, stage: str, rows: Sequence[int]) -> list[float]:
         """Go on training, on `rows`, for the config's `steps[stage]`. Return the loss curve."""
-        dataset = stored.StoredFeatures(self.folder, rows, self.labels)
+        dataset = stored.StoredFeatures(self.folder, rows, self._training_labels())
         if self.name == COLOUR:
             dataset.guessed_masks = self._guess_masks(rows)
         steps, checkpoint = self.config.steps[stage], self.folder / f"{stage}.pth"
@@ -106,6 +107,13 @@ class Candidate:
             experiment_name=uuid4().hex,  # Runners with one name would share their state.
         ).train()
         return progress.losses
+
+    def _training_labels(self) -> SizeLabels:
+        """Sizes that follow from boxes are only bounds: their middle would be a poor target."""
+        target, present = self.labels.target.clone(), self.labels.present.clone()
+        rows = list(self.data.unsized)
+        target[rows], present[rows] = torch.nan, False
+        return self.labels._replace(target=target, present=present)
 
     def _guess_masks(self, rows: Sequence[int]) -> dict[int, Tensor]:
         """Masks by colour clusters, for the rows that have sizes and no mask."""

@@ -8,6 +8,9 @@ from torch import Tensor, nn
 
 from mmseg_volumetric.functional.box_regions import Boxes, BoxRegions
 from mmseg_volumetric.functional.prediction import Prediction
+from mmseg_volumetric.models.losses.recipe_losses import ramp_strength
+
+SELF_TRAINING_RAMP = 0.15, 0.4
 
 
 @MODELS.register_module()
@@ -15,10 +18,10 @@ class BoxLoss(nn.Module):
     """The losses of `BoxRegions` on the samples' `gt_boxes`, for a `DetailSegmentor`."""
 
     def __init__(
-        self, least_fill: float = 0.6, fill_weight: float = 1.0, tight_weight: float = 0.1
+        self, least_fill: float = 0.3, tight_weight: float = 0.03, bias: float = 0.9
     ) -> None:
         super().__init__()
-        self.least_fill, self.fill_weight, self.tight_weight = least_fill, fill_weight, tight_weight
+        self.least_fill, self.tight_weight, self.bias = least_fill, tight_weight, bias
 
     def forward(
         self, prediction: Prediction, samples: Sequence[SegDataSample]
@@ -30,8 +33,11 @@ class BoxLoss(nn.Module):
         if not any(boxes):
             return {}
         regions = BoxRegions(prediction, boxes)
-        return dict(
+        losses = dict(
             loss_absence=regions.absence_loss(),
-            loss_fill=self.fill_weight * regions.fill_loss(self.least_fill),
+            loss_fill=regions.fill_loss(self.least_fill),
             loss_tight=self.tight_weight * regions.tightness_loss(),
         )
+        if strength := ramp_strength(prediction.progress, *SELF_TRAINING_RAMP):
+            losses["loss_self"] = strength * regions.self_training_loss(self.bias)
+        return losses

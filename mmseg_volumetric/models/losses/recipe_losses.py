@@ -17,6 +17,10 @@ from mmseg_volumetric.models.losses.base import SizeLoss
 FIRST_TOLERANCE = 0.5
 
 
+def ramp_strength(progress: float, start: float, end: float) -> float:
+    return 1.0 if progress >= end else max(0.0, progress - start) / max(end - start, 1e-9)
+
+
 class RampedLoss(SizeLoss):
     """A loss with a `ramp`: the parts of training at which it starts and reaches full strength."""
 
@@ -25,9 +29,7 @@ class RampedLoss(SizeLoss):
         self.start, self.end = ramp
 
     def strength(self, progress: float) -> float:
-        if progress >= self.end:
-            return 1.0
-        return max(0.0, progress - self.start) / max(self.end - self.start, 1e-9)
+        return ramp_strength(progress, self.start, self.end)
 
 
 @MODELS.register_module()
