@@ -31,6 +31,7 @@ START_UP = {
     "`check`, `simulate`": ("mmseg_volumetric.cli, mmseg_volumetric.sizes", "pandas"),
     "`import`, `template`": ("mmseg_volumetric.cli, mmseg_volumetric.sizes.importers", "pandas"),
     "`annotate`": ("mmseg_volumetric.cli, mmseg_volumetric.annotate", None),
+    "`audit`": ("mmseg_volumetric.cli, mmseg_volumetric.runs.audit", None),
     "All others": ("mmseg_volumetric.cli, mmseg_volumetric.apis.fitting", None),
 }
 ENOUGH_SECONDS, MOST_REPEATS = 0.5, 5

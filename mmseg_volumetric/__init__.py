@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mmseg_volumetric.annotate import annotate_images as annotate_images
-    from mmseg_volumetric.apis.audit import audit as audit
     from mmseg_volumetric.apis.conversion import convert as convert
     from mmseg_volumetric.apis.data import Data as Data
     from mmseg_volumetric.apis.demo import demo as demo
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from mmseg_volumetric.apis.test import test as test
     from mmseg_volumetric.apis.train import train as train
     from mmseg_volumetric.errors import InputError as InputError
+    from mmseg_volumetric.runs.audit import audit as audit
     from mmseg_volumetric.sizes import ReadOptions as ReadOptions
     from mmseg_volumetric.sizes import SizeTable as SizeTable
     from mmseg_volumetric.sizes import check as check
@@ -33,7 +33,7 @@ _EXPORTS = {
     "ReadOptions": "sizes",
     "SizeTable": "sizes",
     "annotate_images": "annotate",
-    "audit": "apis.audit",
+    "audit": "runs.audit",
     "check": "sizes",
     "convert": "apis.conversion",
     "demo": "apis.demo",

@@ -8,12 +8,12 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-# From the bottom up. The first five must work without torch.
+# From the bottom up. The first six must work without torch.
 LAYERS = [
-    *("errors", "files", "images", "sizes", "annotate", "functional", "compat"),
+    *("errors", "files", "images", "sizes", "annotate", "runs", "functional", "compat"),
     *("datasets", "models", "engine", "methods", "plugin", "apis", "cli"),
 ]
-WITHOUT_TORCH = LAYERS[:5]
+WITHOUT_TORCH = LAYERS[:6]
 UPSTREAM = {"mmcv", "mmengine", "mmseg"}
 
 

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from mmseg_volumetric.apis.runs.folder import Run
-from mmseg_volumetric.apis.runs.scoring import LabelledImages, Score, score
+from mmseg_volumetric.apis.predictor import Predictor
+from mmseg_volumetric.apis.scoring import LabelledImages, score
 from mmseg_volumetric.datasets import VolumetricDataset
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath, file_digest
+from mmseg_volumetric.runs.folder import Run
+from mmseg_volumetric.runs.score import Score
 from mmseg_volumetric.sizes import ReadOptions
 
 
@@ -51,7 +53,7 @@ def evaluate(
     if not (masks or unseen):
         return replace(opened.held_back, notes=[f"The run trained on all these images. {note}"])
     rows = range(len(data.paths)) if masks else unseen
-    result, _ = score(opened.predictor(cache), data, rows, "Scoring")
+    result, _ = score(Predictor.load(opened, cache), data, rows, "Scoring")
     if seen := len(data.paths) - len(unseen):
         fate = "scored too, which flatters it" if masks else "left out"
         result.notes.append(f"The run trained on {seen} of the images. They are {fate}.")

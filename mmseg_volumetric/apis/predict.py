@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmseg_volumetric.apis.runs.folder import Run
+from mmseg_volumetric.apis.predictor import Predictor
 from mmseg_volumetric.engine.progress_hook import progress_bar
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath, atomic_path, refuse_overwrite, write_text
 from mmseg_volumetric.images import list_images, output_stems, preview, write_mask
 from mmseg_volumetric.images.scores import count_values
+from mmseg_volumetric.runs.folder import Run
 from mmseg_volumetric.sizes import SizeTable, table_from_counts, write_table
 
 OUTPUTS = MASKS, OVERLAYS, SIZES, CLASSES = "masks", "overlays", "sizes.csv", "classes.txt"
@@ -43,7 +44,7 @@ def predict(
         refuse_overwrite(output / name, overwrite)
     root, paths = _find_images(Path(images), output)
     names = [path.relative_to(root).as_posix() for path in paths]
-    predictor = opened.predictor(cache)
+    predictor = Predictor.load(opened, cache)
     counts, failed = {}, []
     jobs = list(zip(paths, names, output_stems(names), strict=True))
     for path, name, stem in progress_bar("Predicting", jobs):

@@ -15,7 +15,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmseg_volumetric.apis.audit import audit
+    from mmseg_volumetric.runs.audit import audit
 
     found = audit(args.folder, args.output, overwrite=args.overwrite)
     print(f"Wrote {len(found)} entries to {args.output}, the most doubtful first.")

@@ -17,7 +17,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mmseg_volumetric.apis.demo.running import PICTURE, demo
-    from mmseg_volumetric.apis.runs.folder import REPORT
+    from mmseg_volumetric.runs.folder import REPORT
 
     score = demo(args.output, seed=args.seed, overwrite=args.overwrite)
     print(f"Trained from sizes alone. On unseen images with masks:\n{score.describe()}")

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     from mmengine.dist import is_main_process
 
     from mmseg_volumetric.apis.fitting import fit
-    from mmseg_volumetric.apis.runs.folder import REPORT
+    from mmseg_volumetric.runs.folder import REPORT
 
     fitted = fit(
         args.sizes,

@@ -53,9 +53,9 @@ def test_boxes_alone_give_outlines(discs, tmp_path):
 
 def test_boxes_mix_with_sizes_and_masks(discs, tiny_dinov2, tmp_path):
     coco = json.loads((discs / "boxes.json").read_text())
-    coco["images"], coco["annotations"] = coco["images"][:9], coco["annotations"][:9]
+    coco["images"], coco["annotations"] = coco["images"][:9], coco["annotations"][:8]
     (tmp_path / "boxes.json").write_text(json.dumps(coco))
-    (tmp_path / "sizes.csv").write_text("image,red,blue\n8,10%,0\n9,0,10%\n10,10%,0\n")
+    (tmp_path / "sizes.csv").write_text("image,red,blue\n7,0,10%\n8,10%,0\n9,0,10%\n10,10%,0\n")
     (tmp_path / "masks").mkdir()
     (tmp_path / "masks/11.png").write_bytes((discs / "truth/11.png").read_bytes())
     run = fit(

@@ -12,9 +12,9 @@ from PIL import Image
 import mmseg_volumetric as volumetric
 from mmseg_volumetric import Data, InputError, ReadOptions, evaluate, fit, read_table, write_table
 from mmseg_volumetric.apis.fitting import stages
-from mmseg_volumetric.apis.runs.scoring import Score
 from mmseg_volumetric.cli import main
 from mmseg_volumetric.engine.progress_hook import ProgressHook
+from mmseg_volumetric.runs.score import Score
 
 
 def miou(run, plots):

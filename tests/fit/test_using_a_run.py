@@ -12,7 +12,7 @@ from PIL import Image
 
 from mmseg_volumetric import InputError, audit, evaluate, fit, predict, read_table, write_table
 from mmseg_volumetric.apis.fitting.diagnosis import table_findings
-from mmseg_volumetric.apis.runs.scoring import LabelledImages, score
+from mmseg_volumetric.apis.scoring import LabelledImages, score
 from mmseg_volumetric.cli import main
 from mmseg_volumetric.images import output_stems, write_mask
 from mmseg_volumetric.sizes import table_from_shares

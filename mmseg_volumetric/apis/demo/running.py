@@ -10,13 +10,14 @@ from PIL import Image, ImageDraw
 from mmseg_volumetric.apis.demo.scenes import CLASSES, HEIGHT, LOOKS, WIDTH, scene
 from mmseg_volumetric.apis.fitting import fit
 from mmseg_volumetric.apis.fitting.workspace import check_output
+from mmseg_volumetric.apis.predictor import Predictor
 from mmseg_volumetric.apis.report import write_report
-from mmseg_volumetric.apis.runs.predictor import Predictor
-from mmseg_volumetric.apis.runs.scoring import LabelledImages, Score, score
+from mmseg_volumetric.apis.scoring import LabelledImages, score
 from mmseg_volumetric.datasets import VolumetricDataset
 from mmseg_volumetric.files import StrPath, atomic_path, write_text
 from mmseg_volumetric.images import write_mask
 from mmseg_volumetric.images.scores import count_values
+from mmseg_volumetric.runs.score import Score
 from mmseg_volumetric.sizes import table_from_counts, write_table
 
 DATA, PICTURE = "data", "demo.png"
@@ -39,7 +40,7 @@ def demo(output: StrPath = "runs/demo", *, seed: int = 0, overwrite: bool = Fals
         test = LabelledImages.of(
             VolumetricDataset(data / "test_images", masks=data / "test_masks", classes=CLASSES)
         )
-        predictor = run.predictor()
+        predictor = Predictor.load(run)
         result, _ = score(predictor, test, range(TEST_IMAGES), "Scoring")
         write_report(run, predictor, training, result)
         _draw(predictor, test, output / PICTURE)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from mmseg_volumetric.apis.runs.scoring import LabelledImages
+from mmseg_volumetric.apis.scoring import LabelledImages
 from mmseg_volumetric.datasets import VolumetricDataset
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath

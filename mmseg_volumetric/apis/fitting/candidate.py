@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from mmseg_volumetric.apis.fitting.recipe import COLOUR
-from mmseg_volumetric.apis.runs.predictor import Predictor
-from mmseg_volumetric.apis.runs.scoring import LabelledImages, labels_of
+from mmseg_volumetric.apis.predictor import Predictor
+from mmseg_volumetric.apis.scoring import LabelledImages, labels_of
 from mmseg_volumetric.datasets import stored
 from mmseg_volumetric.engine.progress_hook import ProgressHook, progress_bar
 from mmseg_volumetric.functional.clusters import fit_clusters

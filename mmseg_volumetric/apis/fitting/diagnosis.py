@@ -5,7 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from mmseg_volumetric.apis.runs.scoring import LabelledImages, Score
+from mmseg_volumetric.apis.scoring import LabelledImages
+from mmseg_volumetric.runs.score import Score
 
 LEAST_EXAMPLES = 3
 # A class is steady if this part of the rows gives it one and the same label.

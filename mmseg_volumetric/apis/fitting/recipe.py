@@ -8,7 +8,7 @@ import numpy as np
 from mmengine import Config
 
 from mmseg_volumetric.apis import configs
-from mmseg_volumetric.apis.runs.scoring import LabelledImages
+from mmseg_volumetric.apis.scoring import LabelledImages
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.models.detail import DINOv2
 from mmseg_volumetric.sizes import SizeTable

@@ -14,14 +14,15 @@ from mmseg_volumetric.apis.fitting.boxes import BoxedTable
 from mmseg_volumetric.apis.fitting.candidate import Candidate
 from mmseg_volumetric.apis.fitting.diagnosis import model_findings, table_findings
 from mmseg_volumetric.apis.fitting.recipe import COLOUR, candidate_configs
+from mmseg_volumetric.apis.predictor import Predictor
 from mmseg_volumetric.apis.report import write_report
-from mmseg_volumetric.apis.runs.folder import Run
-from mmseg_volumetric.apis.runs.predictor import Predictor
-from mmseg_volumetric.apis.runs.scoring import LabelledImages, Score, score
+from mmseg_volumetric.apis.scoring import LabelledImages, score
 from mmseg_volumetric.datasets import VolumetricDataset
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath, file_digest
 from mmseg_volumetric.images import VOID
+from mmseg_volumetric.runs.folder import Run
+from mmseg_volumetric.runs.score import Score
 from mmseg_volumetric.sizes import ReadOptions
 
 LEAST_IMAGES = 4
@@ -119,7 +120,8 @@ def fit(
             output, classes, winner.name, value_range, trials, fitted, findings, losses, digests
         )
         if dist.is_main_process():
-            run.write_model(winner.predictor, data.table, shares.double().numpy())
+            run.write_sizes(data.table, shares.double().numpy())
+            winner.predictor.save(run)
             write_report(run, winner.predictor, data)
             run.finish()
     return run

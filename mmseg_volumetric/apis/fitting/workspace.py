@@ -9,8 +9,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from mmengine import Config, dist
 
-from mmseg_volumetric.apis.runs.folder import RECORD, WORK
 from mmseg_volumetric.errors import InputError
+from mmseg_volumetric.runs.folder import RECORD, WORK
 
 
 def check_output(folder: Path, overwrite: bool) -> None:

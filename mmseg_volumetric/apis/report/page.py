@@ -9,13 +9,14 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
+from mmseg_volumetric.apis.predictor import Predictor
 from mmseg_volumetric.apis.report import charts
-from mmseg_volumetric.apis.runs.doubt import suspects
-from mmseg_volumetric.apis.runs.folder import REPORT, Run
-from mmseg_volumetric.apis.runs.predictor import Predictor
-from mmseg_volumetric.apis.runs.scoring import LabelledImages, Score
+from mmseg_volumetric.apis.scoring import LabelledImages
 from mmseg_volumetric.files import write_text
 from mmseg_volumetric.images import palette, preview
+from mmseg_volumetric.runs.doubt import suspects
+from mmseg_volumetric.runs.folder import REPORT, Run
+from mmseg_volumetric.runs.score import Score
 
 EXAMPLES, SUSPECTS, PICTURED_SUSPECTS = 8, 15, 4
 PICTURE_SIDE = 420

@@ -1,8 +1,8 @@
 """Finding the table entries that a fitted model disbelieves."""
 
-from mmseg_volumetric.apis.runs.doubt import Suspect, suspects
-from mmseg_volumetric.apis.runs.folder import Run
 from mmseg_volumetric.files import StrPath, atomic_path, refuse_overwrite
+from mmseg_volumetric.runs.doubt import Suspect, suspects
+from mmseg_volumetric.runs.folder import Run
 from mmseg_volumetric.sizes.text import escape
 from mmseg_volumetric.sizes.writer import write_records
 

@@ -3,17 +3,13 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from pickle import UnpicklingError
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from mmseg_volumetric.apis.configs import load_config
-from mmseg_volumetric.apis.runs.predictor import Predictor
-from mmseg_volumetric.apis.runs.scoring import Score
 from mmseg_volumetric.errors import InputError
-from mmseg_volumetric.files import StrPath, atomic_path, write_text
+from mmseg_volumetric.files import StrPath, write_text
+from mmseg_volumetric.runs.score import Score
 from mmseg_volumetric.sizes import SizeTable, read_table, table_from_shares, write_table
 
 FORMAT = 1
@@ -68,15 +64,6 @@ class Run:
     def held_back(self) -> Score:
         return self.trials[self.model]
 
-    def predictor(self, cache: StrPath | None = None) -> Predictor:
-        predictor = Predictor(load_config(self.folder / CONFIG), self.value_range, cache)
-        try:
-            saved = torch.load(self.folder / CHECKPOINT, "cpu", weights_only=True)
-            predictor.model.load_state_dict(saved["state_dict"])
-        except (OSError, RuntimeError, EOFError, UnpicklingError) as error:
-            raise InputError(f"Cannot load {self.folder / CHECKPOINT}: {error}") from None
-        return predictor
-
     def sizes(self) -> tuple[SizeTable, NDArray[np.float64]]:
         """The training table, and the shares that the model gives its images."""
         stated, predicted = (read_table(self.folder / name) for name in (STATED, PREDICTED))
@@ -84,14 +71,9 @@ class Run:
             raise InputError(f"{stated.source} and {predicted.source} have different rows.")
         return stated, predicted.target
 
-    def write_model(self, predictor: Predictor, table: SizeTable, shares: NDArray) -> None:
-        """Write all but the record, which `finish` adds."""
+    def write_sizes(self, table: SizeTable, shares: NDArray) -> None:
+        """Begin to replace the folder's files. It is no finished run until `finish`."""
         (self.folder / RECORD).unlink(missing_ok=True)
-        write_text(self.folder / CONFIG, predictor.config.pretty_text)
-        weights = {key: value.cpu() for key, value in predictor.model.state_dict().items()}
-        meta = dict(dataset_meta=dict(classes=self.classes, value_range=self.value_range))
-        with atomic_path(self.folder / CHECKPOINT) as draft:
-            torch.save(dict(state_dict=weights, meta=meta), draft)
         write_table(table, self.folder / STATED, overwrite=True)
         predicted = table_from_shares(table.images, table.classes, shares)
         write_table(predicted, self.folder / PREDICTED, overwrite=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from pickle import UnpicklingError
 from warnings import catch_warnings
 
 import numpy as np
@@ -14,8 +15,11 @@ from mmseg.registry import MODELS
 from numpy.typing import NDArray
 from torch import Tensor
 
-from mmseg_volumetric.files import StrPath
+from mmseg_volumetric.apis.configs import load_config
+from mmseg_volumetric.errors import InputError
+from mmseg_volumetric.files import StrPath, atomic_path, write_text
 from mmseg_volumetric.models.detail import DetailSegmentor, DINOv2
+from mmseg_volumetric.runs.folder import CHECKPOINT, CONFIG, Run
 
 
 class Predictor:
@@ -36,6 +40,23 @@ class Predictor:
             self.pipeline = Compose(config.test_dataloader.dataset.pipeline)
         if isinstance(self.model.backbone, DINOv2):
             self.model.backbone.cache = cache
+
+    @classmethod
+    def load(cls, run: Run, cache: StrPath | None = None) -> "Predictor":
+        predictor = cls(load_config(run.folder / CONFIG), run.value_range, cache)
+        try:
+            saved = torch.load(run.folder / CHECKPOINT, "cpu", weights_only=True)
+            predictor.model.load_state_dict(saved["state_dict"])
+        except (OSError, RuntimeError, EOFError, UnpicklingError) as error:
+            raise InputError(f"Cannot load {run.folder / CHECKPOINT}: {error}") from None
+        return predictor
+
+    def save(self, run: Run) -> None:
+        write_text(run.folder / CONFIG, self.config.pretty_text)
+        weights = {key: value.cpu() for key, value in self.model.state_dict().items()}
+        meta = dict(dataset_meta=dict(classes=run.classes, value_range=run.value_range))
+        with atomic_path(run.folder / CHECKPOINT) as draft:
+            torch.save(dict(state_dict=weights, meta=meta), draft)
 
     @torch.no_grad()
     def __call__(self, image: Path) -> NDArray[np.uint8]:

@@ -1,1 +1,0 @@
-"""A run folder, and what is read from it."""
