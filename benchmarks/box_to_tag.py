@@ -46,7 +46,7 @@ def add_comparisons(cfg: Config) -> None:
         nets = deepcopy(cfg.stages[1])
         nets.update(changes, name=name)  # A ConfigDict merges the dicts inside it.
         cfg.stages += [nets, dict(type="ScoreBoxesStage", name=f"{name}_score", nets=name)]
-    crf = {"model.size_losses": shipped["back_void_then_crf"].options["model.size_losses"]}
+    crf = dict(model=shipped["back_void_then_crf"].options.model)
     cfg.stages += [dict(shipped[name], name=f"{name}_crf", options=crf) for name in RULES.values()]
 
 

@@ -102,8 +102,7 @@ def validation_figures(runner: Runner) -> Figures:
 
 def drop_validation(cfg: Config) -> None:
     """Make `cfg` train without scoring."""
-    for part in ("dataloader", "evaluator", "cfg"):
-        cfg[f"val_{part}"] = cfg[f"test_{part}"] = None
+    cfg.val_dataloader = cfg.val_evaluator = cfg.val_cfg = None
     (cfg.get("default_hooks", {}).get("checkpoint") or {}).pop("save_best", None)
 
 

@@ -62,7 +62,7 @@ def config(tiny_config):
     crops.update(layout=dict(size=24, margin=2, grid=24), flip=True)
     nets.update(steps=40, batch_size=2, optimizer=dict(type="Adam", lr=0.1), min_side=8)
     for stage in later:
-        stage.get("options", {}).pop("train_cfg.max_iters", None)
+        stage.get("options", {}).pop("train_cfg", None)
     return cfg
 
 
@@ -97,13 +97,18 @@ def test_the_whole_method_runs_and_resumes(config, fruit, tmp_path, monkeypatch)
 
 def test_a_coco_file_alone_trains_a_segmenter(config, fruit, tmp_path):
     del config.stages[7:]
-    config.stages[1].update(steps=1, decoder=dict(type="BoxUNetDecoder", channels=(4,)))
+    config.stages[1].update(
+        steps=1, edge_weight=0, decoder=dict(type="BoxUNetDecoder", channels=(4,))
+    )
     config.stages[0].encoder = config.model.backbone
     config.dump(tmp_path / "tiny.py")
     paths = ["--images", fruit / "images", "--boxes", fruit / "coco.json"]
     assert main(list(map(str, ["train", tmp_path / "tiny.py", *paths]))) == 0
     assert (tmp_path / "run/void_masks/classes.txt").read_text().split() == CLASSES
-    assert (tmp_path / "run/void/iter_2.pth").exists()
+    trained = [tmp_path / "run/void/tiny.py", tmp_path / "run/void/iter_2.pth"]
+    scored = ["--images", fruit / "images", "--masks", fruit / "masks", "--out", tmp_path / "out"]
+    assert main(list(map(str, ["test", *trained, *scored]))) == 0
+    assert len(list((tmp_path / "out").iterdir())) == 4
     assert read_results(tmp_path / "run")["fine_tune"] == {}
 
 
@@ -149,6 +154,8 @@ def test_bad_input_stops_the_run_before_any_stage(config, tiny_config, fruit, tm
     refused("'plum' is not a known class", table_options=ReadOptions(classes=["apple"]))
     refused("rule must be", options={"stages.3.rule": "void"})
     refused("needs an earlier BoxNetsStage named net", options={"stages.3.nets": "net"})
+    weights = {"model.backbone.init_cfg": dict(type="Pretrained", checkpoint=f"hf://{fruit}")}
+    refused("Cannot get model.safetensors", options=weights)
     Image.new("L", (4, 4)).save(fruit / "masks/0.png")
     refused(r"0\.png is 4x4", masks=fruit / "masks")
     (fruit / "xml/3.xml").write_text(XML.format(OBJECT.format("plum", 30, 7, 11, 26)))

@@ -11,9 +11,9 @@ stages = [
         name="back_void_then_crf",
         masks="back_void_masks",
         start_from="back_void",
-        options={
-            "model.size_losses": [dict(type="DenseCRFLoss", scale=0.25)],
-            "train_cfg.max_iters": 200,
-        },
+        options=dict(
+            model=dict(size_losses=[dict(type="DenseCRFLoss", scale=0.25)]),
+            train_cfg=dict(max_iters=200),
+        ),
     ),
 ]

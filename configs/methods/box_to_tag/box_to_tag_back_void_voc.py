@@ -11,9 +11,9 @@ stages = [
         name="back_void_then_crf",
         masks="back_void_masks",
         start_from="back_void",
-        options={
-            "model.size_losses": [dict(type="DenseCRFLoss")],
-            "train_cfg.max_iters": 60 * 10582 // 12,
-        },
+        options=dict(
+            model=dict(size_losses=[dict(type="DenseCRFLoss")]),
+            train_cfg=dict(max_iters=60 * 10582 // 12),
+        ),
     ),
 ]

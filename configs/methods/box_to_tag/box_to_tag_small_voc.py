@@ -75,11 +75,11 @@ stages = [
         type="FineTuneStage",
         name="fine_tune",
         start_from="void",
-        options={
-            "train_cfg.max_iters": 200,
-            "optim_wrapper.optimizer.lr": 0.001,
-            "param_scheduler": None,
-        },
+        options=dict(
+            train_cfg=dict(max_iters=200),
+            optim_wrapper=dict(optimizer=dict(lr=0.001)),
+            param_scheduler=None,
+        ),
     ),
 ]
 del encoder, resize, read_image, read_mask, pack

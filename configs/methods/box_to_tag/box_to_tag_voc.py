@@ -81,11 +81,10 @@ stages = [
         type="FineTuneStage",
         name="fine_tune",
         start_from="void",
-        options={
-            "train_cfg.max_iters": 30 * 1464 // 12,
-            "optim_wrapper.optimizer.lr": 0.001,
-            "optim_wrapper.paramwise_cfg": None,
-            "param_scheduler": None,
-        },
+        options=dict(
+            train_cfg=dict(max_iters=30 * 1464 // 12),
+            optim_wrapper=dict(optimizer=dict(lr=0.001), paramwise_cfg=None),
+            param_scheduler=None,
+        ),
     ),
 ]

@@ -84,14 +84,14 @@ class CropEncoder:
 
     def __init__(self, encoder: dict, layout: CropLayout) -> None:
         self.layout = layout
-        self.network = MODELS.build(dict(type="CachedBackbone", backbone=encoder, cache=None))
-        self.network.init_weights()
-        self.network.to(get_device())
+        self.frozen = MODELS.build(dict(type="CachedBackbone", backbone=encoder, cache=None))
+        self.frozen.network.init_weights()
+        self.frozen.to(get_device())
 
     def __call__(self, crops: Tensor) -> list[Tensor]:
         """The crops' colours on the grid, and then each of the encoder's outputs."""
         grid = self.layout.grid, self.layout.grid
         colours = F.interpolate(crops, grid, mode="bilinear", antialias=True)
-        parts = [self.network(part.to(get_device())) for part in crops.split(ENCODER_BATCH)]
+        parts = [self.frozen(part.to(get_device())) for part in crops.split(ENCODER_BATCH)]
         levels = (torch.cat(level).cpu().bfloat16() for level in zip(*parts, strict=True))
         return [maps.contiguous() for maps in (colours.half(), *levels)]

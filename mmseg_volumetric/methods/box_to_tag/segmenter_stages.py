@@ -12,6 +12,7 @@ from mmseg_volumetric.methods.box_to_tag.dataset import BoxDataset, box_training
 from mmseg_volumetric.methods.box_to_tag.store import earlier_stage
 from mmseg_volumetric.methods.pseudo_masks import MASKS, PseudoMaskStage, image_names, true_masks
 from mmseg_volumetric.methods.stages import STAGES, Figures, Job, TrainStage
+from mmseg_volumetric.models.weights import SCHEME, load_hub_weights
 
 
 class _MaskTrainStage(TrainStage):
@@ -49,7 +50,7 @@ class _MaskTrainStage(TrainStage):
 
 @STAGES.register_module()
 class BoxSegmenterStage(_MaskTrainStage):
-    """Trains on the pseudo masks of the stage `masks`, with the dotted `options`."""
+    """Trains on the pseudo masks of the stage `masks`, with `options` merged into the config."""
 
     def __init__(
         self,
@@ -66,6 +67,10 @@ class BoxSegmenterStage(_MaskTrainStage):
         earlier_stage(cfg, self, self.masks, PseudoMaskStage)  # type: ignore[type-abstract]
         if cfg.get("val_dataloader"):
             DATASETS.build(cfg.val_dataloader.dataset)
+        cfg.merge_from_dict(self.options)
+        weights = str((cfg.model.backbone.get("init_cfg") or {}).get("checkpoint"))
+        if weights.startswith(SCHEME):
+            load_hub_weights(weights)
 
     def run(self, job: Job) -> Figures:
         dataset = box_training_set(job.cfg)
