@@ -4,8 +4,8 @@ from typing import Literal
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
+from mmseg_volumetric.functional.affinity import resize
 from mmseg_volumetric.functional.labels import SizeLabels
 from mmseg_volumetric.functional.prediction import Prediction
 from mmseg_volumetric.functional.size_losses import tag_cross_entropy
@@ -43,5 +43,5 @@ def saliency_loss(probabilities: Tensor, scores: Tensor, masks: Tensor, form: Fo
     maps = torch.cat([other, salient], 1)
     costs = 1 - maps if form == "linear" else -torch.log(maps + EPS)
     # Counting a cell's pixels of each kind equals enlarging the cell's cost.
-    truth = F.adaptive_avg_pool2d(torch.cat([masks == 0, masks == 1], 1).to(costs), costs.shape[2:])
+    truth = resize(torch.cat([masks == 0, masks == 1], 1).to(costs), costs.shape[2:])
     return ((costs * truth).sum((1, 2, 3)) / truth.sum((1, 2, 3)).clamp(min=EPS)).mean()
