@@ -20,7 +20,7 @@ from mmseg_volumetric.sizes import read_list
 # In a process of its own, since a child's peak memory starts from its parent's.
 UNIT = """
 import timeit, torch, transformers
-from mmseg_volumetric.models.detail.precision import fast_dtype
+from mmseg_volumetric.functional.precision import fast_dtype
 dtype = fast_dtype(torch.device("cpu"))
 network = transformers.AutoModel.from_pretrained("facebook/dinov2-small", dtype=dtype)
 image = torch.randn(1, 3, 448, 448, dtype=dtype)

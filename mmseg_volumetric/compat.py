@@ -31,6 +31,7 @@ from mmengine.runner import runner as runner_module
 
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import write_text
+from mmseg_volumetric.functional.precision import fast_dtype
 
 MMCV_RANGE = "mmcv>=2.0.0rc4,<=2.2.0"
 
@@ -119,7 +120,7 @@ def _allow_amp_on_cpu() -> None:
     amp_optimizer_wrapper.is_cuda_available = lambda: True
     # bfloat16 has the range of float32, so the loss needs no scaling.
     amp_optimizer_wrapper.GradScaler = partial(torch.amp.GradScaler, "cpu", enabled=False)
-    if not torch.cpu._is_avx512_bf16_supported():  # Emulated, it is several times slower.
+    if fast_dtype(torch.device("cpu")) == torch.float32:
         del amp_optimizer_wrapper.AmpOptimWrapper.optim_context
 
 

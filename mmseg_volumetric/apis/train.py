@@ -83,9 +83,7 @@ def _train(cfg: Config, overwrite: bool) -> Runner:
     earlier = _earlier_checkpoints(Path(cfg.work_dir), cfg.resume, overwrite)
     runner = RUNNERS.build(cfg) if "runner_type" in cfg else Runner.from_cfg(cfg)
     runner.register_hook(_DeleteFiles(earlier))
-    if changes := cfg.get("conversion"):
-        lines = "".join(f"\n  {change}" for change in changes)
-        runner.logger.info(f"Changes to the config, which is saved in {cfg.work_dir}:{lines}")
+    runner.register_hook(_SayChanges())
     try:
         runner.train()
     except URLError as error:
@@ -127,3 +125,13 @@ class _DeleteFiles(Hook):
     def before_train(self, runner: Runner) -> None:
         for path in self.paths:
             path.unlink()
+
+
+class _SayChanges(Hook):
+    """Logs the conversion last, where MMEngine's long account of the set-up cannot bury it."""
+
+    priority = "LOWEST"
+
+    def before_train(self, runner: Runner) -> None:
+        if lines := "".join(f"\n  {change}" for change in runner.cfg.get("conversion", ())):
+            runner.logger.info(f"Changes to the config, saved in {runner.work_dir}:{lines}")

@@ -9,7 +9,7 @@ from mmseg.registry import MODELS
 from torch import Tensor
 
 from mmseg_volumetric.files import StrPath
-from mmseg_volumetric.models.detail.precision import fast_dtype
+from mmseg_volumetric.functional.precision import fast_dtype
 from mmseg_volumetric.models.feature_cache import FeatureCache
 
 

@@ -18,7 +18,7 @@ from mmseg_volumetric.datasets import stored
 from mmseg_volumetric.engine.progress_hook import ProgressHook, progress_bar
 from mmseg_volumetric.functional.clusters import fit_clusters
 from mmseg_volumetric.functional.labels import SizeLabels
-from mmseg_volumetric.models.detail.precision import fast_dtype
+from mmseg_volumetric.functional.precision import fast_dtype
 
 CALIBRATION_IMAGES = 128
 CLUSTER_IMAGES, CLUSTER_POINTS = 1000, 300_000

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import StrPath, file_digest
-from mmseg_volumetric.models.detail.precision import fast_dtype
+from mmseg_volumetric.functional.precision import fast_dtype
 from mmseg_volumetric.models.feature_cache import FeatureCache
 from mmseg_volumetric.models.weights import WEIGHTS_FILE, hub_file
 
