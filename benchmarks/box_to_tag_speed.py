@@ -7,6 +7,7 @@ so the nets are untrained.
 """
 
 import argparse
+import math
 import time
 from dataclasses import asdict
 from functools import partial
@@ -28,7 +29,7 @@ from mmseg_volumetric.methods.box_to_tag.dataset import (
 from mmseg_volumetric.methods.box_to_tag.nets import BoxNets
 from mmseg_volumetric.methods.stages import STAGES
 
-BOXES = 24
+BOXES = 45
 
 
 def main() -> None:
@@ -47,7 +48,9 @@ def main() -> None:
         for box in entry["boxes"]
         if is_clean(box, entry["boxes"], training.min_side)
     ]
-    boxes = [clean[index * len(clean) // BOXES] for index in range(BOXES)]
+    # GrabCut's time follows the area, which varies so much that a plain sample would mislead.
+    clean.sort(key=lambda pair: math.prod(pair[1].shape))
+    boxes = [clean[int((index + 0.5) * len(clean) / BOXES)] for index in range(BOXES)]
     encode = CropEncoder(crops.encoder, layout)
     _, *levels = encode(torch.zeros(1, 3, layout.size, layout.size))  # It also warms up.
     labels, widths = range(len(dataset.classes)), [maps.shape[1] for maps in levels]
