@@ -39,7 +39,9 @@ def image_names(dataset: VolumetricDataset) -> list[str]:
 def true_masks(dataset: VolumetricDataset, folder: str) -> list[Path | None]:
     """Each image's mask or None, from the data set's `masks` or else `folder`, if that exists."""
     path, names = dataset.masks or dataset.root / folder, image_names(dataset)
-    found = match_masks(names, path, required=False) if path.is_dir() else [None] * len(names)
+    found: list[Path | None] = [None] * len(names)
+    if path.is_dir():
+        found = match_masks(names, path, required=False)
     if not any(found):
         print_log(f"{path} has no masks of training images to score or fine-tune with.", "current")
     return found

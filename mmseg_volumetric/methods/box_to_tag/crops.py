@@ -70,7 +70,7 @@ class CropLayout:
             left, top, right, bottom = self.extent(box)
             part = left - window.left, top - window.top, right - window.left, bottom - window.top
             crops.append(canvas.resize((self.size, self.size), Image.Resampling.BILINEAR, part))
-        pixels = torch.from_numpy(np.stack(crops))
+        pixels = torch.from_numpy(np.array(crops))
         return ((pixels - torch.tensor(MEAN)) / torch.tensor(STD)).movedim(3, 1)
 
     def paste(self, logits: Tensor, box: PixelBox) -> NDArray[np.bool_]:
