@@ -16,9 +16,9 @@ from mmseg_volumetric.files import StrPath
 from mmseg_volumetric.images import image_size, intensity_range, match_images
 from mmseg_volumetric.methods.pseudo_masks import training_set
 from mmseg_volumetric.sizes import read_list
+from mmseg_volumetric.sizes.background import with_background
 from mmseg_volumetric.sizes.importers import Box, BoxSet, ImageBoxes, read_boxes
 from mmseg_volumetric.sizes.lists import MAX_CLASSES
-from mmseg_volumetric.sizes.text import fold
 
 
 class PixelBox(NamedTuple):
@@ -83,10 +83,8 @@ class BoxDataset(VolumetricDataset):
         self.box_options, self.given_classes = dict(box_options or {}), self.classes
         names = self.given_classes or self.box_set.classes
         name = (kwargs.get("table_options") or {}).get("background", "background")
-        # LabelMe and its kin write "_background_".
-        found = [other for other in names if fold(other).strip("_") == fold(name).strip("_")]
-        self.set_classes(names if found else (name, *names))
-        self.background = names.index(found[0]) if found else 0
+        classes, self.background = with_background(names, name)
+        self.set_classes(classes)
         if len(self.classes) > MAX_CLASSES:
             raise InputError(f"{self.boxes}: masks hold {MAX_CLASSES} classes, with background.")
         if not lazy_init:
