@@ -8,13 +8,7 @@ _base_ = [
 model = dict(
     type="CamClassifier",
     size_losses=[],
-    data_preprocessor=dict(
-        type="SegDataPreProcessor",
-        mean=[123.675, 116.28, 103.53],
-        std=[58.395, 57.12, 57.375],
-        bgr_to_rgb=True,
-        size_divisor=16,
-    ),
+    data_preprocessor=dict(_base_.imagenet_input, size_divisor=16),
     decode_head=dict(type="CamHead", in_channels=2048, num_classes=21, background_logit=8.0),
     test_cfg=dict(mode="whole"),
 )

@@ -25,13 +25,7 @@ cams = dict(
 )
 benet = dict(
     type="EncoderDecoder",
-    data_preprocessor=dict(
-        type="SegDataPreProcessor",
-        mean=[123.675, 116.28, 103.53],
-        std=[58.395, 57.12, 57.375],
-        bgr_to_rgb=True,
-        size=(512, 512),
-    ),
+    data_preprocessor=dict(_base_.imagenet_input, size=(512, 512)),
     backbone=dict(
         type="ResNetWithStem",
         depth=50,

@@ -4,13 +4,7 @@ encoder = dict(type="DINOv2", name="facebook/dinov2-with-registers-small", with_
 model = dict(
     type="VolumetricEncoderDecoder",
     size_losses=[],
-    data_preprocessor=dict(
-        type="SegDataPreProcessor",
-        mean=[123.675, 116.28, 103.53],
-        std=[58.395, 57.12, 57.375],
-        bgr_to_rgb=True,
-        size_divisor=14,
-    ),
+    data_preprocessor=dict(_base_.imagenet_input, size_divisor=14),
     backbone=dict(type="CachedBackbone", backbone=encoder),
     decode_head=dict(
         type="FCNHead",

@@ -13,13 +13,7 @@ model = dict(
         dict(type="PAMRMaskLoss", start=0.5, dilations=(1, 2), steps=2, upsample=False),
     ],
     size_losses=[],
-    data_preprocessor=dict(
-        type="SegDataPreProcessor",
-        mean=[123.675, 116.28, 103.53],
-        std=[58.395, 57.12, 57.375],
-        bgr_to_rgb=True,
-        size_divisor=16,
-    ),
+    data_preprocessor=dict(_base_.imagenet_input, size_divisor=16),
     decode_head=dict(
         type="SingleStageHead",
         in_channels=(1024, 2048),

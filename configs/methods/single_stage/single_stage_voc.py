@@ -10,13 +10,7 @@ model = dict(
     # The mask loss starts after 5 of the 25 epochs.
     host_losses=[dict(type="TagLoss", background=True), dict(type="PAMRMaskLoss", start=0.2)],
     size_losses=[],
-    data_preprocessor=dict(
-        type="SegDataPreProcessor",
-        mean=[123.675, 116.28, 103.53],
-        std=[58.395, 57.12, 57.375],
-        bgr_to_rgb=True,
-        size=(321, 321),
-    ),
+    data_preprocessor=dict(_base_.imagenet_input, size=(321, 321)),
     backbone=dict(
         type="ResNet",
         depth=50,

@@ -12,13 +12,7 @@ model = dict(
     # At weight 1, a few hundred steps on a frozen backbone would not learn the classes.
     host_losses=[dict(type="MeanLogitTagLoss", loss_weight=60)],
     size_losses=[],
-    data_preprocessor=dict(
-        type="SegDataPreProcessor",
-        mean=[123.675, 116.28, 103.53],
-        std=[58.395, 57.12, 57.375],
-        bgr_to_rgb=True,
-        size_divisor=16,
-    ),
+    data_preprocessor=dict(_base_.imagenet_input, size_divisor=16),
     decode_head=dict(
         type="SSNetHead",
         in_channels=(512, 1024, 2048),

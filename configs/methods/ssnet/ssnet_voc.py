@@ -15,13 +15,7 @@ model = dict(
     host_losses=[dict(type="MeanLogitTagLoss")],
     saliency_form="linear",
     size_losses=[],
-    data_preprocessor=dict(
-        type="SegDataPreProcessor",
-        mean=[123.675, 116.28, 103.53],
-        std=[58.395, 57.12, 57.375],
-        bgr_to_rgb=True,
-        size_divisor=16,
-    ),
+    data_preprocessor=dict(_base_.imagenet_input, size_divisor=16),
     backbone=dict(
         type="ResNet",
         depth=50,

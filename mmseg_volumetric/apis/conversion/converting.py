@@ -74,6 +74,8 @@ def convert(
         config_data.share_classes(cfg, classes)
         if data_root or data.paths or data.table_options.class_names:
             changes += config_data.set_class_count(cfg, len(classes), cfg_options)
+    if pipeline := (cfg.get("test_dataloader") or {}).get("dataset", {}).get("pipeline"):
+        cfg.setdefault("test_pipeline", pipeline)  # MMSeg's `inference_model` reads it.
     if changes:
         cfg.conversion = [*cfg.get("conversion", []), *changes]
     return cfg
