@@ -24,15 +24,17 @@ def boundary_labels(
     """
     objects = [index for index in labels.unique().tolist() if index not in (0, UNKNOWN)]
     planes = labels == labels.new_tensor([0, *objects])[:, None, None]
-    shares = _window_sums(planes, window) / _window_sums(torch.ones_like(planes[:1]), window)
-    back = shares[0]
-    first, second = F.pad(shares[1:], (0, 0, 0, 0, 0, 2)).topk(2, dim=0).values
+    counts, total = (_window_sums(maps, window) for maps in (planes, torch.ones_like(planes[:1])))
+    back = counts[0]
+    first, second = F.pad(counts[1:], (0, 0, 0, 0, 0, 2)).topk(2, dim=0).values
+    # Counts are whole, so the nudges only keep rounding from deciding an exact tie.
+    least, gap = scale * total[0] + 1e-3, difference * total[0] - 1e-3
 
-    def leads(share: Tensor, other: Tensor) -> Tensor:
-        return (share > 2 * scale) & (share - other >= 2 * difference)
+    def leads(count: Tensor, other: Tensor) -> Tensor:
+        return (count > 2 * least) & (count - other >= 2 * gap)
 
-    def ties(share: Tensor, other: Tensor) -> Tensor:
-        return (share.minimum(other) > scale) & ((share - other).abs() < difference)
+    def ties(count: Tensor, other: Tensor) -> Tensor:
+        return (count.minimum(other) > least) & ((count - other).abs() < gap)
 
     result = torch.full_like(labels, UNKNOWN)
     result[leads(back, first)] = BACKGROUND

@@ -1,9 +1,10 @@
 from collections import Counter
+from fractions import Fraction
 from itertools import product
 
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from mmengine import Config
 
@@ -52,19 +53,20 @@ def test_a_boundary_stops_the_walk():
 
 def literal_label(window):
     counts = Counter(window)
-    back = counts[0] / len(window)
-    first, second = sorted((counts[c] / len(window) for c in (1, 2, 3)), reverse=True)[:2]
-    if min(back, first) > 0.3 and abs(back - first) < 0.1:
+    back = Fraction(counts[0], len(window))
+    first, second = sorted((Fraction(counts[c], len(window)) for c in (1, 2, 3)), reverse=True)[:2]
+    if min(back, first) > Fraction(3, 10) and abs(back - first) < Fraction(1, 10):
         return BOUNDARY
-    if second > 0.3 and first - second < 0.1:
+    if second > Fraction(3, 10) and first - second < Fraction(1, 10):
         return BOUNDARY
-    if back > 0.6 and back - first >= 0.2:
+    if back > Fraction(6, 10) and back - first >= Fraction(2, 10):
         return BACKGROUND
-    return OBJECT if first > 0.6 and first - back >= 0.2 else UNKNOWN
+    return OBJECT if first > Fraction(6, 10) and first - back >= Fraction(2, 10) else UNKNOWN
 
 
 @settings(max_examples=25, deadline=None)
 @given(st.lists(st.sampled_from([0, 1, 2, 3, UNKNOWN]), min_size=6, max_size=6))
+@example([1, 0, 1, 1, 0, 2])  # Two shares differ by exactly a tenth.
 def test_boundary_labels_follow_their_rules(blocks):
     mask = torch.tensor(blocks).view(2, 3).repeat_interleave(9, 0).repeat_interleave(7, 1)
     expected = [
