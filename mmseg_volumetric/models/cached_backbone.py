@@ -9,7 +9,7 @@ from mmseg.registry import MODELS
 from torch import Tensor
 
 from mmseg_volumetric.files import StrPath
-from mmseg_volumetric.functional.precision import fast_dtype
+from mmseg_volumetric.functional.precision import autocast_dtype, fast_dtype
 from mmseg_volumetric.models.feature_cache import FeatureCache
 
 
@@ -47,8 +47,7 @@ class CachedBackbone(BaseModule):
             return tuple(maps.float() for maps in self._compute(images))
         identity = f"{self.settings} {self._digest()} {fast_dtype(images.device)}"
         outputs = [self.cache.get(identity, image, self._compute) for image in images.split(1)]
-        kind = images.device.type
-        dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
+        dtype = autocast_dtype(images.device)
         return tuple(torch.cat(level).to(dtype) for level in zip(*outputs, strict=True))
 
     @torch.no_grad()

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from mmseg_volumetric.functional.affinity import ColourGraph, resize, snap_to_edges
+from mmseg_volumetric.functional.precision import autocast_dtype
 from mmseg_volumetric.methods.box_to_tag.crops import CropLayout
 from mmseg_volumetric.methods.box_to_tag.dataset import entries_of, is_clean
 from mmseg_volumetric.methods.box_to_tag.decoders import Nets
@@ -133,6 +134,5 @@ class BoxNets(BaseModel):
         return both[:, 1] - both[:, 0]
 
     def _logits(self, levels: Sequence[Tensor], nets: Nets) -> Tensor:
-        kind = levels[0].device.type
-        dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
+        dtype = autocast_dtype(levels[0].device)
         return self.decoder([maps.to(dtype) for maps in levels], nets).float()
