@@ -80,6 +80,9 @@ class ScoreMasksStage(Stage):
         super().__init__(name)
         self.source, self.truth = source, truth
 
+    def check(self, cfg: Config) -> None:
+        self.earlier(cfg, self.source, Stage)
+
     def run(self, job: Job) -> Figures:
         if not dist.is_main_process():
             return {}

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +25,7 @@ LAUNCH_KEYS = ("work_dir", "launcher", "resume", "env_cfg", "log_level", "stages
 
 Figures = dict[str, float]
 Item = TypeVar("Item")
+Kind = TypeVar("Kind", bound="Stage")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,17 @@ class Stage(ABC):
 
     def check(self, cfg: Config) -> None:  # noqa: B027  (most stages have nothing to check)
         """Raise an `InputError` for what this stage will lack. It runs before the first stage."""
+
+    def earlier(self, cfg: Config, name: str, kind: type[Kind]) -> Kind:
+        """The stage `name`, which must be a `kind` and come before this one."""
+        before = takewhile(lambda stage: stage.name != self.name, map(STAGES.build, cfg.stages))
+        stages = {stage.name: stage for stage in before}
+        if not isinstance(found := stages.get(name), kind):
+            raise InputError(
+                f"The stage {self.name} needs an earlier {kind.__name__} named {name}. The stages "
+                f"before it are {list(stages)}."
+            )
+        return found
 
     @abstractmethod
     def run(self, job: Job) -> Figures:

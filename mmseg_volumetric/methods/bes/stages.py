@@ -13,10 +13,10 @@ from mmseg_volumetric.functional.cams import rescale, strongest
 from mmseg_volumetric.functional.dense_crf import dense_crf
 from mmseg_volumetric.functional.random_walk import random_walk
 from mmseg_volumetric.images import read_image
-from mmseg_volumetric.methods.cams.stages import CamStage, require_earlier
+from mmseg_volumetric.methods.cams.stages import CamStage
 from mmseg_volumetric.methods.cams.trained import TrainedModel
 from mmseg_volumetric.methods.pseudo_masks import MASKS
-from mmseg_volumetric.methods.stages import STAGES, Job, TrainStage, drop_validation
+from mmseg_volumetric.methods.stages import STAGES, Job, Stage, TrainStage, drop_validation
 
 # The chance that the CRF gives a pixel's own label.
 CONFIDENCE = 0.7
@@ -81,7 +81,7 @@ class BoundaryNetStage(TrainStage):
         self.labels, self.model, self.pipeline = labels, model, pipeline
 
     def check(self, cfg: Config) -> None:
-        require_earlier(cfg, self.name, self.labels)
+        self.earlier(cfg, self.labels, Stage)
 
     def configure(self, job: Job) -> Config:
         cfg = job.cfg
@@ -123,7 +123,7 @@ class RandomWalkStage(CamStage):
 
     def check(self, cfg: Config) -> None:
         super().check(cfg)
-        require_earlier(cfg, self.name, self.detector)
+        self.earlier(cfg, self.detector, Stage)
 
     def load(self, job: Job) -> None:
         super().load(job)

@@ -18,6 +18,7 @@ from mmseg_volumetric.methods.pseudo_masks import training_set
 from mmseg_volumetric.sizes import read_list
 from mmseg_volumetric.sizes.background import with_background
 from mmseg_volumetric.sizes.importers import Box, BoxSet, ImageBoxes, read_boxes
+from mmseg_volumetric.sizes.layout import BACKGROUND
 from mmseg_volumetric.sizes.lists import MAX_CLASSES
 
 
@@ -82,7 +83,7 @@ class BoxDataset(VolumetricDataset):
         self.exclude = self._require(exclude, "image list") if exclude else None
         self.box_options, self.given_classes = dict(box_options or {}), self.classes
         names = self.given_classes or self.box_set.classes
-        name = (kwargs.get("table_options") or {}).get("background", "background")
+        name = (kwargs.get("table_options") or {}).get("background", BACKGROUND)
         classes, self.background = with_background(names, name)
         self.set_classes(classes)
         if len(self.classes) > MAX_CLASSES:

@@ -18,11 +18,7 @@ from mmseg_volumetric.methods.box_to_tag.dataset import BoxDataset, box_training
 from mmseg_volumetric.methods.box_to_tag.merging import RULES, merge_boxes
 from mmseg_volumetric.methods.box_to_tag.nets import BoxNets
 from mmseg_volumetric.methods.box_to_tag.scoring import BoxSegmenter, score_boxes
-from mmseg_volumetric.methods.box_to_tag.store import (
-    CropStore,
-    EncodeCropsStage,
-    earlier_stage,
-)
+from mmseg_volumetric.methods.box_to_tag.store import CropStore, EncodeCropsStage
 from mmseg_volumetric.methods.pseudo_masks import Labeller, PseudoMaskStage, true_masks
 from mmseg_volumetric.methods.stages import STAGES, Figures, Job, Stage, drop_validation
 
@@ -59,7 +55,7 @@ class BoxNetsStage(Stage):
         self.min_side, self.min_clean = min_side, min_clean
 
     def check(self, cfg: Config) -> None:
-        earlier_stage(cfg, self, self.crops, EncodeCropsStage)
+        self.earlier(cfg, self.crops, EncodeCropsStage)
         MODELS.build(self.loss)
 
     def run(self, job: Job) -> Figures:
@@ -111,7 +107,7 @@ class BoxNetsStage(Stage):
             decoder=self.decoder,
             loss=self.loss,
             edge_weight=self.edge_weight,
-            layout=asdict(earlier_stage(job.cfg, self, self.crops, EncodeCropsStage).layout),
+            layout=asdict(self.earlier(job.cfg, self.crops, EncodeCropsStage).layout),
         )
 
 
@@ -128,13 +124,13 @@ class ScoreBoxesStage(Stage):
         self.nets, self.truth = nets, truth
 
     def check(self, cfg: Config) -> None:
-        earlier_stage(cfg, self, self.nets, BoxNetsStage)
+        self.earlier(cfg, self.nets, BoxNetsStage)
 
     def run(self, job: Job) -> Figures:
         dataset = box_training_set(job.cfg)
         if not (dist.is_main_process() and any(truths := true_masks(dataset, self.truth))):
             return {}
-        stage = earlier_stage(job.cfg, self, self.nets, BoxNetsStage)
+        stage = self.earlier(job.cfg, self.nets, BoxNetsStage)
         return score_boxes(stage.segmenter(job, dataset), dataset, truths, stage.min_side)
 
 
@@ -149,11 +145,11 @@ class BoxMasksStage(PseudoMaskStage):
         self.rule, self.nets = rule, nets
 
     def check(self, cfg: Config) -> None:
-        earlier_stage(cfg, self, self.nets, BoxNetsStage)
+        self.earlier(cfg, self.nets, BoxNetsStage)
 
     def labeller(self, job: Job, dataset: VolumetricDataset) -> Labeller:
         assert isinstance(dataset, BoxDataset)
-        segment = earlier_stage(job.cfg, self, self.nets, BoxNetsStage).segmenter(job, dataset)
+        segment = self.earlier(job.cfg, self.nets, BoxNetsStage).segmenter(job, dataset)
 
         def label(entry: dict) -> NDArray[np.uint8]:
             objects = segment(entry, range(len(entry["boxes"])))

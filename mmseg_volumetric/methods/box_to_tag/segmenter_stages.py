@@ -9,7 +9,6 @@ from mmseg.registry import DATASETS
 from mmseg_volumetric.files import Text, write_text
 from mmseg_volumetric.images import check_masks
 from mmseg_volumetric.methods.box_to_tag.dataset import BoxDataset, box_training_set
-from mmseg_volumetric.methods.box_to_tag.store import earlier_stage
 from mmseg_volumetric.methods.pseudo_masks import MASKS, PseudoMaskStage, image_names, true_masks
 from mmseg_volumetric.methods.stages import STAGES, Figures, Job, TrainStage
 from mmseg_volumetric.models.weights import SCHEME, load_hub_weights
@@ -25,7 +24,7 @@ class _MaskTrainStage(TrainStage):
     def check(self, cfg: Config) -> None:
         super().check(cfg)
         if self.start_from:
-            earlier_stage(cfg, self, self.start_from, TrainStage)
+            self.earlier(cfg, self.start_from, TrainStage)
 
     def train_on(
         self, job: Job, dataset: BoxDataset, names: list[str], masks: Path, **options: Any
@@ -64,7 +63,7 @@ class BoxSegmenterStage(_MaskTrainStage):
 
     def check(self, cfg: Config) -> None:
         super().check(cfg)
-        earlier_stage(cfg, self, self.masks, PseudoMaskStage)  # type: ignore[type-abstract]
+        self.earlier(cfg, self.masks, PseudoMaskStage)
         if cfg.get("val_dataloader"):
             DATASETS.build(cfg.val_dataloader.dataset)
         cfg.merge_from_dict(self.options)

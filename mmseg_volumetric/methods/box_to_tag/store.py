@@ -2,7 +2,6 @@
 
 import hashlib
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from mmengine import Config
@@ -17,17 +16,6 @@ from mmseg_volumetric.methods.box_to_tag.dataset import BoxDataset, box_training
 from mmseg_volumetric.methods.stages import STAGES, Figures, Job, Stage
 
 IMAGES_IN_A_FILE = 32
-Kind = TypeVar("Kind", bound=Stage)
-
-
-def earlier_stage(cfg: Config, later: Stage, name: str, kind: type[Kind]) -> Kind:
-    """The stage `name`, which must be a `kind` and come before `later`."""
-    for stage in map(STAGES.build, cfg.stages):
-        if stage.name == later.name:
-            break
-        if stage.name == name and isinstance(stage, kind):
-            return stage
-    raise InputError(f"The stage {later.name} needs an earlier {kind.__name__} named {name}.")
 
 
 class CropStore:

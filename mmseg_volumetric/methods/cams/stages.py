@@ -16,7 +16,9 @@ from mmseg_volumetric.functional.cams import strongest
 from mmseg_volumetric.images import image_size
 from mmseg_volumetric.methods.cams.trained import TrainedModel
 from mmseg_volumetric.methods.pseudo_masks import Labeller, PseudoMaskStage, training_set
-from mmseg_volumetric.methods.stages import STAGES, Job, TrainStage
+from mmseg_volumetric.methods.stages import STAGES, Job, Stage, TrainStage
+from mmseg_volumetric.sizes.layout import BACKGROUND
+from mmseg_volumetric.sizes.text import fold
 
 
 @STAGES.register_module()
@@ -30,8 +32,8 @@ class ClassifierStage(TrainStage):
                 f"{lacking} training images have no row in a size table, and this method needs "
                 "every image's tags. Pass --sizes; a cell may say just yes or no."
             )
-        first, background = dataset.classes[0], cfg.get("background_class", "background")
-        if first.casefold() != background.casefold():
+        first, background = dataset.classes[0], cfg.get("background_class", BACKGROUND)
+        if fold(first) != fold(background):
             raise InputError(
                 f"The first class is {first}, but the method takes it for the background. Put "
                 f"{background} first with --classes, or confirm it with --cfg-options "
@@ -43,14 +45,6 @@ class ClassifierStage(TrainStage):
                     f"After the pipeline's {step['type']} no tag is certain, so the classifier "
                     "would learn none. Remove it, or use RandomCropWithTags."
                 )
-
-
-def require_earlier(cfg: Config, stage: str, source: str) -> None:
-    names = [entry.get("name", "train") for entry in cfg.stages]
-    if source not in (earlier := names[: names.index(stage)]):
-        raise InputError(
-            f"The stage {stage} reads {source}, but the stages before it are {earlier}."
-        )
 
 
 def object_tags_of(dataset: VolumetricDataset) -> Tensor:
@@ -71,7 +65,7 @@ class CamStage(PseudoMaskStage):
         self.classifier, self.resizes = classifier, resizes
 
     def check(self, cfg: Config) -> None:
-        require_earlier(cfg, self.name, self.classifier)
+        self.earlier(cfg, self.classifier, Stage)
 
     def load(self, job: Job) -> None:
         self.model = TrainedModel(job.checkpoint_of(self.classifier), self.resizes)

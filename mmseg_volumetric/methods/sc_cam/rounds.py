@@ -12,10 +12,10 @@ from mmseg_volumetric.engine.progress_hook import progress_bar
 from mmseg_volumetric.errors import InputError
 from mmseg_volumetric.files import write_text
 from mmseg_volumetric.functional.cams import sub_categories
-from mmseg_volumetric.methods.cams.stages import ClassifierStage, object_tags_of, require_earlier
+from mmseg_volumetric.methods.cams.stages import ClassifierStage, object_tags_of
 from mmseg_volumetric.methods.cams.trained import TrainedModel
 from mmseg_volumetric.methods.pseudo_masks import training_set
-from mmseg_volumetric.methods.stages import STAGES, Job
+from mmseg_volumetric.methods.stages import STAGES, Job, Stage
 
 SUB_CATEGORIES = "sub_categories.json"
 
@@ -45,7 +45,7 @@ class SubCategoryStage(ClassifierStage):
 
     def check(self, cfg: Config) -> None:
         super().check(cfg)
-        require_earlier(cfg, self.name, self.classifier)
+        self.earlier(cfg, self.classifier, Stage)
         if self.clusters < 1:
             raise InputError(f"The stage {self.name} has {self.clusters} clusters. Give 1 or more.")
         dataset = training_set(cfg)

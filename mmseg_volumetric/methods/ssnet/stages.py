@@ -15,7 +15,7 @@ from mmseg_volumetric.methods.cams.stages import ClassifierStage
 from mmseg_volumetric.methods.cams.trained import TrainedModel
 from mmseg_volumetric.methods.pseudo_masks import Labeller, PseudoMaskStage
 from mmseg_volumetric.methods.ssnet.saliency_data import SaliencyDataset
-from mmseg_volumetric.methods.stages import STAGES, Job
+from mmseg_volumetric.methods.stages import STAGES, Job, Stage
 
 
 @STAGES.register_module()
@@ -46,6 +46,9 @@ class SSNetMaskStage(PseudoMaskStage):
     ) -> None:
         super().__init__(name)
         self.source, self.scale, self.crf = source, scale, crf or {}
+
+    def check(self, cfg: Config) -> None:
+        self.earlier(cfg, self.source, Stage)
 
     def labeller(self, job: Job, dataset: VolumetricDataset) -> Labeller:
         stretch = dict(type="Resize", scale=tuple(self.scale))
