@@ -43,7 +43,7 @@ ROWS = {
     "relative:0.3": Row(noise="relative:0.3"),
     "random:0.2": Row(noise="random:0.2"),
     "random:0.1": Row(noise="random:0.1"),
-    "graded, 40 images": Row(images=40),
+    "graded, 40 images": Row(images=40, seeds=3),
     "masks, 40 images": Row(None, images=40),
 }
 BOXES = {
@@ -55,10 +55,13 @@ SIZE_LOSS = "model.size_losses.0"
 # Each changes one part of the DINOv2 model, on the labels that the part is there for.
 ABLATIONS = {
     "QVL": Row(options={"model.size_losses": QVL}),
-    "no smoothness": Row(options={"model.size_losses": [dict(type="SizeDivergenceLoss")]}),
+    "no smoothness": Row(options={"model.size_losses.1.loss_weight": 0}),
     "no sharpening": Row(options={f"{SIZE_LOSS}.sharpness": 1}),
     "no refinement": Row(options={"model.test_cfg": dict(_delete_=True)}),
-    "no damping": Row(noise="random:0.2", options={f"{SIZE_LOSS}.tolerance": 100}),
+    "no damping": Row(noise="random:0.2", options={f"{SIZE_LOSS}.tolerance": 100, "retrials": 0}),
+    "no mending": Row(noise="random:0.2", options={"retrials": 0}),
+    "no compactness": Row("tenths", options={"model.size_losses.2.loss_weight": 0}),
+    "no mixing": Row(images=40, seeds=3, options={"model.decode_head.mixing": 0}),
     "no slack": Row("tenths", options={f"{SIZE_LOSS}.slack": 0}),
 }
 

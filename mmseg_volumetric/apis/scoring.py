@@ -58,6 +58,11 @@ class LabelledImages:
                     values[row] = entry["gt_sizes"][name]
         return cls(paths, table, masks, dataset.mask_options)
 
+    @property
+    def sized(self) -> list[int]:
+        """The rows that train from stated sizes."""
+        return sorted(set(range(len(self.paths))) - self.masks.keys() - self.unsized)
+
     def mask(self, row: int) -> NDArray[np.uint8]:
         return read_mask(self.masks[row], len(self.table.classes), **self.mask_options)
 

@@ -40,8 +40,12 @@ class StoredFeatures(Dataset):
             sample.gt_sizes = BaseDataElement(**{name: fields[name][row] for name in fields})
         if "edges" in maps:
             sample.gt_boxes = BaseDataElement(**{name: maps[name] for name in Boxes._fields})
-        features = [maps[name] for name in ("bank", "tokens") if name in maps]
-        return dict(features=features, data_samples=sample)
+        return dict(features=features(maps), data_samples=sample)
+
+
+def features(maps: Mapping[str, Tensor]) -> list[Tensor]:
+    """The head's inputs among a sample's `maps`."""
+    return [maps[name] for name in ("bank", "tokens") if name in maps]
 
 
 def store(folder: Path, row: int, maps: Mapping[str, Tensor], boxes: Boxes | None = None) -> None:

@@ -24,13 +24,18 @@ class Suspect(NamedTuple):
     doubt: float
 
 
+def misfits(table: SizeTable, shares: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The log ratio of each predicted share to its stated range."""
+    nearest = shares.clip(table.lower, table.upper)
+    return np.abs(np.log((shares + SMALLEST) / (nearest + SMALLEST)))
+
+
 def doubts(table: SizeTable, shares: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The log ratio of each predicted share to its stated range, over its class's usual one.
+    """Each entry's misfit, over the usual one of its class.
 
     In a row that cannot add up, the entry that is furthest off gains 3.
     """
-    nearest = shares.clip(table.lower, table.upper)
-    misfit = np.abs(np.log((shares + SMALLEST) / (nearest + SMALLEST)))
+    misfit = misfits(table, shares)
     usual = (misfit * table.present).sum(0) / np.maximum(table.present.sum(0), 1)
     doubt = misfit / (usual + LEAST_MISFIT)
     rows = np.flatnonzero(table.infeasible)

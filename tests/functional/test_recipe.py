@@ -88,6 +88,24 @@ def test_smoothness_ignores_predictions_on_padding(disagreement):
     assert disagreement(prediction, torch.ones(1, 3, 6, 12)).item() < 1e-6
 
 
+@seeded
+@given(st.integers(0, 99), st.integers(1, 4))
+def test_feature_spread_is_the_distance_to_each_class_centre_without_the_padding(seed, classes):
+    torch.manual_seed(seed)
+    mask, features = torch.randint(classes, (6, 12)), torch.randn(1, 5, 6, 12)
+    logits = 50.0 * F.one_hot(mask, classes).movedim(2, 0)[None]
+    spread = smoothness.feature_spread(Prediction(logits, halves(6)[:, :1]), features)
+    unit = F.normalize(features[0, :, :, :6], dim=0)
+    lengths = [unit[:, mask[:, :6] == index].sum(1).norm() for index in range(classes)]
+    assert spread.item() == pytest.approx(1 - sum(lengths).item() / 36, abs=1e-5)
+
+
+def test_feature_spread_draws_a_stray_place_to_the_class_that_it_resembles():
+    logits = halves(5).requires_grad_()
+    smoothness.feature_spread(Prediction(logits, torch.ones(1, 1, 6, 12)), halves(6)).backward()
+    assert (logits.grad[0, 0, :, 5] < 0).all() and (logits.grad[0, 0, :, 6] > 0).all()
+
+
 def test_refinement_moves_an_edge_to_the_images():
     logits, classes = refinement.refine(halves(5), halves(6), edge_weight=4, distances=(1, 2))
     assert torch.equal(classes[logits.argmax(1)], halves(6).argmax(1))

@@ -14,7 +14,7 @@ from mmseg_volumetric.methods.stages import read_results
 pytestmark = pytest.mark.parametrize("host", ["ssnet", "single_stage"])
 SIZE_LOSSES = (
     *("QuadraticVolumeLoss", "OutsideQuadraticVolumeLoss", "NegativeLoss"),
-    *("SizeDivergenceLoss", "ColourSmoothnessLoss", "FeatureSmoothnessLoss"),
+    *("SizeDivergenceLoss", "ColourSmoothnessLoss", "FeatureSmoothnessLoss", "CompactnessLoss"),
 )
 
 

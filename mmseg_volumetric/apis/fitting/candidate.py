@@ -1,6 +1,7 @@
 """One model that `fit` tries: its stored features, and its training on MMEngine's runner."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from uuid import uuid4
 
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from mmengine import Config, dist
 from mmengine.runner import Runner
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -19,6 +21,7 @@ from mmseg_volumetric.engine.progress_hook import ProgressHook, progress_bar
 from mmseg_volumetric.functional.clusters import fit_clusters
 from mmseg_volumetric.functional.labels import SizeLabels
 from mmseg_volumetric.functional.precision import fast_dtype
+from mmseg_volumetric.runs.mending import has_blunders, mend
 
 CALIBRATION_IMAGES = 128
 CLUSTER_IMAGES, CLUSTER_POINTS = 1000, 300_000
@@ -35,6 +38,7 @@ class Candidate:
         self.labels = labels_of(data.table)
         self.generator = torch.Generator().manual_seed(seed)
         self.dtype = fast_dtype(self.model.class_prior.device)
+        self.untrained_head = deepcopy(self.model.decode_head.state_dict())
 
     def prepare(self) -> None:
         """Compute and store what the head trains on. The processes share the work."""
@@ -73,16 +77,17 @@ class Candidate:
         stored.store(self.folder, row, maps, self.data.boxes.get(row))
 
     def train(self, stage: str, rows: Sequence[int]) -> list[float]:
-        """Go on training, on `rows`, for the config's `steps[stage]`. Return the loss curve."""
+        """Go on training, on `rows`. Return the loss curve. Any `stage` but "final" is a trial."""
         dataset = stored.StoredFeatures(self.folder, rows, self._training_labels())
         if self.name == COLOUR:
             dataset.guessed_masks = self._guess_masks(rows)
-        steps, checkpoint = self.config.steps[stage], self.folder / f"{stage}.pth"
+        final, checkpoint = stage == "final", self.folder / f"{stage}.pth"
+        steps = self.config.steps["final" if final else "trial"]
         progress = ProgressHook(f"Training, {self.name}, {stage}", checkpoint)
         optimiser = dict(optimizer=self.config.optimizer)
         if self.dtype == torch.bfloat16:
             optimiser.update(type="AmpOptimWrapper", dtype="bfloat16")
-        self.model.begin_stage(first=stage == "trial")
+        self.model.begin_stage(first=not final)
         resume = checkpoint.exists()
         dist.barrier()
         Runner(
@@ -108,6 +113,42 @@ class Candidate:
         ).train()
         return progress.losses
 
+    def retrain_without_blunders(self) -> dict[str, list[float]]:
+        """If the trial finds many sizes far off, mend them. Return the curve of each new trial.
+
+        A head keeps what wrong sizes taught it, so each trial starts afresh. It then judges the
+        stated sizes again, which undoes the mistakes of the one before.
+        """
+        everything, rows = range(len(self.data.paths)), self.data.sized
+        stated, curves = self.data.table.select(rows), {}
+        if not (rows and self.config.retrials and has_blunders(stated, self._shares(rows))):
+            return {}
+
+        def mend_labels() -> None:
+            mended = labels_of(mend(stated, self._shares(rows)))
+            for field, values in zip(self.labels, mended, strict=True):
+                field[rows] = values
+            self.model.calibrate(self.labels)
+
+        for stage in (f"retrial {number + 1}" for number in range(self.config.retrials)):
+            mend_labels()
+            self.model.decode_head.load_state_dict(self.untrained_head)
+            curves[f"{self.name}, {stage}"] = self.train(stage, everything)
+        mend_labels()
+        return curves
+
+    @torch.no_grad()
+    def _shares(self, rows: Sequence[int]) -> NDArray[np.float64]:
+        """The head's own shares (rows, classes). Stored features make them cheap."""
+        head, prior = self.model.decode_head.eval(), self.model.class_prior
+        shares = prior.new_zeros(len(rows), len(prior))
+        for index, row in enumerate(rows):
+            features = stored.features(stored.load(self.folder, row))
+            mask = head([maps[None].to(prior) for maps in features]).max(1).indices.flatten()
+            shares[index] = mask.bincount(minlength=len(prior)) / len(mask)
+        dist.broadcast(shares)  # Processes that rounded differently would part ways.
+        return shares.cpu().double().numpy()
+
     def _training_labels(self) -> SizeLabels:
         """Sizes that follow from boxes are only bounds: their middle would be a poor target."""
         target, present = self.labels.target.clone(), self.labels.present.clone()
@@ -117,8 +158,7 @@ class Candidate:
 
     def _guess_masks(self, rows: Sequence[int]) -> dict[int, Tensor]:
         """Masks by colour clusters, for the rows that have sizes and no mask."""
-        labelled_otherwise = self.data.masks.keys() | self.data.unsized
-        unmasked = [row for row in rows if row not in labelled_otherwise]
+        unmasked = sorted(set(rows) & set(self.data.sized))
         if not unmasked:
             return {}
 

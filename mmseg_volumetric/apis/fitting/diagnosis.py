@@ -17,6 +17,10 @@ FITTED_MISS, HELD_BACK_MISS = 0.3, 0.5
 # In percent. Below it, the few held-back rows hold too little of a class to judge it.
 LEAST_HELD_BACK_COVER = 0.2
 MASK_ADVICE = "draw masks for a few images (--masks)"
+MENDED = (
+    "Many sizes in the table are far from what the model sees, so it trained on its own estimates "
+    "in their place. Check the entries that `audit` lists first, and fit again."
+)
 
 
 def table_findings(data: LabelledImages) -> list[str]:

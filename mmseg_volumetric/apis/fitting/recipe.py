@@ -20,6 +20,8 @@ MAX_COLOUR_RESOLUTION = 2048
 # The schedule in a config is for this many images. It follows the square root of their number.
 NOMINAL_IMAGES = 300
 SCHEDULE_FACTORS = 0.5, 8.0
+# A head can learn the sizes of this few images by heart, and gets the most noise against that.
+FEW_IMAGES, MOST_MIXING, MOST_DROPOUT = 40, 0.6, 0.5
 
 
 def candidate_configs(
@@ -48,6 +50,10 @@ def candidate_configs(
     if cfg := candidates.get(DINOV2):
         _reader(cfg).resolution = resolution or _reader(cfg).resolution
         _set_backbone(cfg, backbone or cfg.model.backbone.name)
+        if data.sized:
+            head, scarcity = cfg.model.decode_head, min(1, (FEW_IMAGES / len(data.paths)) ** 0.5)
+            head.mixing = round(MOST_MIXING * scarcity, 2)
+            head.dropout_ratio = max(head.dropout_ratio, round(MOST_DROPOUT * scarcity, 2))
     configs.merge_options(candidates[names[-1]], cfg_options)
     return candidates
 

@@ -12,7 +12,7 @@ from mmengine.runner import runner as runner_module
 from mmseg_volumetric.apis.fitting import workspace
 from mmseg_volumetric.apis.fitting.boxes import BoxedTable
 from mmseg_volumetric.apis.fitting.candidate import Candidate
-from mmseg_volumetric.apis.fitting.diagnosis import model_findings, table_findings
+from mmseg_volumetric.apis.fitting.diagnosis import MENDED, model_findings, table_findings
 from mmseg_volumetric.apis.fitting.recipe import COLOUR, candidate_configs
 from mmseg_volumetric.apis.predictor import Predictor
 from mmseg_volumetric.apis.report import write_report
@@ -112,9 +112,11 @@ def fit(
         choice = [_choose(trials)]
         dist.broadcast_object_list(choice)
         winner = candidates[choice[0]]
+        losses |= (retrials := winner.retrain_without_blunders())
         losses[f"{winner.name}, final"] = winner.train("final", everything)
         fitted, shares = score(winner.predictor, data, everything, "Checking the fit")
         findings = table_findings(data) + model_findings(fitted, trials[winner.name])
+        findings += [MENDED] if retrials else []
         classes = list(data.table.classes)
         run = Run(
             output, classes, winner.name, value_range, trials, fitted, findings, losses, digests

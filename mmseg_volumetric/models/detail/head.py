@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 from mmseg.registry import MODELS
 from torch import Tensor, nn
@@ -24,6 +25,7 @@ class DetailHead(BaseDecodeHead):
         channels: The width of the token layer.
         detail_channels: The width of the code.
         dropout_ratio: The part of the token channels that is dropped in training.
+        mixing: In training, each token gains this much of a random one from another image.
     """
 
     def __init__(
@@ -32,12 +34,14 @@ class DetailHead(BaseDecodeHead):
         channels: int = 256,
         detail_channels: int = 32,
         dropout_ratio: float = 0.25,
+        mixing: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(
             in_channels, channels, dropout_ratio=dropout_ratio, init_cfg=None, **kwargs
         )
         del self.conv_seg
+        self.mixing = mixing
         if in_channels:
             self.token_layer = nn.Sequential(nn.Linear(in_channels, channels), nn.ReLU(True))
             self.coarse = nn.Linear(channels, self.num_classes)
@@ -61,7 +65,8 @@ class DetailHead(BaseDecodeHead):
         bank, grid = inputs[0], inputs[0].shape[2:]
         parts = []
         if self.in_channels:
-            tokens = self.dropout(inputs[1]) if self.dropout else inputs[1]
+            tokens = _mix(inputs[1], self.mixing) if self.training and self.mixing else inputs[1]
+            tokens = self.dropout(tokens) if self.dropout else tokens
             hidden = self.token_layer(tokens.movedim(1, -1))
             parts.append(_upsample(self.coarse(hidden), grid))
         if self.detail_is_used:
@@ -71,6 +76,13 @@ class DetailHead(BaseDecodeHead):
             # The factor lets this small branch keep pace with the tokens at one learning rate.
             parts.append(4 * self.detail["correction"](detail.relu_()))
         return sum(parts[1:], parts[0]).movedim(-1, 1).contiguous()
+
+
+def _mix(tokens: Tensor, weight: float) -> Tensor:
+    # One partner for a whole image also shifts its mean, by which the head would recognise it.
+    own = tokens.flatten(2).mT
+    others = own.roll(1, 0).index_select(1, torch.randperm(own.shape[1], device=own.device))
+    return own.add(others, alpha=weight).mT.unflatten(2, tokens.shape[2:])
 
 
 def _upsample(maps: Tensor, grid: Sequence[int]) -> Tensor:

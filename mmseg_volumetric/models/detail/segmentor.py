@@ -85,12 +85,12 @@ class DetailSegmentor(VolumetricEncoderDecoder):
     def loss(self, inputs: Any, data_samples: Sequence[SegDataSample]) -> dict[str, Tensor]:
         if isinstance(inputs, Tensor):
             return super().loss(inputs, data_samples)
-        bank = inputs[0]
+        bank, tokens = inputs[0], inputs[-1]
         logits = self.decode_head(inputs).float()
         shapes = torch.tensor([sample.img_shape for sample in data_samples], device=bank.device)
         area = unpadded_area(shapes, bank.shape[2:], bank.shape[2:])
         progress = 1.0 if self.ramped else training_progress()
-        prediction = Prediction(logits, area, bank[:, MEDIUM], progress=progress)
+        prediction = Prediction(logits, area, bank[:, MEDIUM], tokens, progress)
         values = self.supervision(prediction, data_samples)
         if self.box_loss:
             values |= self.box_loss(prediction, data_samples)

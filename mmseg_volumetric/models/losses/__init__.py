@@ -5,6 +5,7 @@ from mmseg_volumetric.models.losses.box_loss import BoxLoss
 from mmseg_volumetric.models.losses.dense_crf_loss import DenseCRFLoss
 from mmseg_volumetric.models.losses.recipe_losses import (
     ColourSmoothnessLoss,
+    CompactnessLoss,
     FeatureSmoothnessLoss,
     SizeDivergenceLoss,
 )
@@ -18,6 +19,7 @@ from mmseg_volumetric.models.losses.size_losses import (
 __all__ = [
     "BoxLoss",
     "ColourSmoothnessLoss",
+    "CompactnessLoss",
     "DenseCRFLoss",
     "FeatureSmoothnessLoss",
     "NegativeLoss",

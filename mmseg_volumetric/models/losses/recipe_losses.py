@@ -106,3 +106,17 @@ class FeatureSmoothnessLoss(SmoothnessLoss):
     def disagreement(self, prediction: Prediction) -> Tensor:
         assert prediction.features is not None
         return smoothness.feature_disagreement(prediction, prediction.features, self.temperature)
+
+
+@MODELS.register_module()
+class CompactnessLoss(SmoothnessLoss):
+    """Keeps a class from making up its size with odds and ends that do not look like it."""
+
+    default_name = "loss_compact"
+
+    def __init__(self, loss_weight: float = 0.1, **kwargs: Any) -> None:
+        super().__init__(loss_weight=loss_weight, **kwargs)
+
+    def disagreement(self, prediction: Prediction) -> Tensor:
+        assert prediction.features is not None
+        return smoothness.feature_spread(prediction, prediction.features)

@@ -15,7 +15,7 @@ from mmseg_volumetric.methods.cams.classifier import multi_label_loss
 
 SIZE_LOSSES = (
     *("QuadraticVolumeLoss", "OutsideQuadraticVolumeLoss", "NegativeLoss"),
-    *("SizeDivergenceLoss", "ColourSmoothnessLoss", "FeatureSmoothnessLoss"),
+    *("SizeDivergenceLoss", "ColourSmoothnessLoss", "FeatureSmoothnessLoss", "CompactnessLoss"),
 )
 
 
@@ -101,5 +101,5 @@ def test_labels_that_do_not_suit_cams_are_refused(shrink, objects, tmp_path):
 def test_a_missing_round_is_noticed_before_training(shrink, objects):
     cfg = shrink("sc_cam_voc")
     del cfg.stages[3]
-    with pytest.raises(InputError, match="pseudo reads round_3"):
+    with pytest.raises(InputError, match="pseudo needs an earlier Stage named round_3"):
         train(cfg, objects)
