@@ -20,8 +20,9 @@ MAX_COLOUR_RESOLUTION = 2048
 # The schedule in a config is for this many images. It follows the square root of their number.
 NOMINAL_IMAGES = 300
 SCHEDULE_FACTORS = 0.5, 8.0
-# A head can learn the sizes of this few images by heart, and gets the most noise against that.
-FEW_IMAGES, MOST_MIXING, MOST_DROPOUT = 40, 0.6, 0.5
+# A head can learn the sizes of few images by heart. With many, noise against that blurs its edges.
+FEW_IMAGES, MANY_IMAGES = 40, 200
+MOST_MIXING, MOST_DROPOUT = 0.6, 0.5
 
 
 def candidate_configs(
@@ -50,10 +51,7 @@ def candidate_configs(
     if cfg := candidates.get(DINOV2):
         _reader(cfg).resolution = resolution or _reader(cfg).resolution
         _set_backbone(cfg, backbone or cfg.model.backbone.name)
-        if data.sized:
-            head, scarcity = cfg.model.decode_head, min(1, (FEW_IMAGES / len(data.paths)) ** 0.5)
-            head.mixing = round(MOST_MIXING * scarcity, 2)
-            head.dropout_ratio = max(head.dropout_ratio, round(MOST_DROPOUT * scarcity, 2))
+        _regularise(cfg.model, data)
     configs.merge_options(candidates[names[-1]], cfg_options)
     return candidates
 
@@ -65,6 +63,19 @@ def _config(name: str, table: SizeTable) -> Config:
     factor = np.clip((len(table) / NOMINAL_IMAGES) ** 0.5, *SCHEDULE_FACTORS)
     cfg.steps = {stage: round(steps * float(factor)) for stage, steps in cfg.steps.items()}
     return cfg
+
+
+def _regularise(model: Any, data: LabelledImages) -> None:
+    if not data.sized:  # Masks and boxes already say where things are.
+        model.size_losses = [loss for loss in model.size_losses if loss.type != "CompactnessLoss"]
+        return
+
+    def by_images(few: float, many: float) -> float:
+        return round(float(np.interp(len(data.paths), (FEW_IMAGES, MANY_IMAGES), (few, many))), 2)
+
+    head = model.decode_head
+    head.mixing = by_images(MOST_MIXING, 0)
+    head.dropout_ratio = by_images(MOST_DROPOUT, head.dropout_ratio)
 
 
 def _reader(cfg: Config) -> Any:
