@@ -49,6 +49,13 @@ def test_a_class_that_the_model_always_misses_is_not_the_tables_fault():
     assert np.array_equal(mend(table, shares).target[:, 1], table.target[:, 1])
 
 
+def test_a_table_that_adds_up_is_believed_over_a_poor_model():
+    shares, table = shares_and_table(0)
+    shares[::4] = [1, 0, 0, 0]
+    assert not has_blunders(table, shares)
+    assert has_blunders(with_blunders(table, np.arange(1, 4))[0], shares)
+
+
 def test_mending_neither_adds_nor_removes_a_class():
     shares, table = shares_and_table(0)
     shares[:2] = [[0, 0, 0, 1], [1, 0, 0, 0]]
