@@ -4,6 +4,7 @@ Import it before `mmseg`. Each workaround acts only where its fault exists.
 """
 
 import atexit
+import gc
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -136,6 +137,7 @@ def _allow_launchers_on_cpu() -> None:
     def close_group() -> None:
         # Gloo's threads abort the process if they are still at work when Python shuts down.
         if torch.distributed.is_initialized():
+            gc.collect()  # A finished runner's cycles hold the group, and so its threads.
             torch.distributed.destroy_process_group()
 
     def wrap_cpu_model(runner: Runner, wrapper: dict | None, model: torch.nn.Module) -> Any:
