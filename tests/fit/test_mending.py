@@ -47,6 +47,9 @@ def test_a_class_that_the_model_always_misses_is_not_the_tables_fault():
     shares[:, 1] = 0
     assert not has_blunders(table, shares)
     assert np.array_equal(mend(table, shares).target[:, 1], table.target[:, 1])
+    # Nor where a few rows cannot add up, and the table is no longer taken on trust.
+    assert not has_blunders(with_blunders(table, np.arange(3))[0], shares)
+    assert table.infeasible.sum() == 3
 
 
 def test_a_table_that_adds_up_is_believed_over_a_poor_model():

@@ -120,22 +120,23 @@ class Candidate:
         stated sizes again, which undoes the mistakes of the one before.
         """
         everything, rows = range(len(self.data.paths)), self.data.sized
-        stated, curves = self.data.table.select(rows), {}
-        if not (rows and self.config.retrials and has_blunders(stated, self._shares(rows))):
+        if not (rows and self.config.retrials):
             return {}
-
-        def mend_labels() -> None:
-            mended = labels_of(mend(stated, self._shares(rows)))
-            for field, values in zip(self.labels, mended, strict=True):
-                field[rows] = values
-            self.model.calibrate(self.labels)
-
+        stated, shares = self.data.table.select(rows), self._shares(rows)
+        if not has_blunders(stated, shares):
+            return {}
+        self._relabel(rows, labels_of(mend(stated, shares)))
+        curves = {}
         for stage in (f"retrial {number + 1}" for number in range(self.config.retrials)):
-            mend_labels()
             self.model.decode_head.load_state_dict(self.untrained_head)
             curves[f"{self.name}, {stage}"] = self.train(stage, everything)
-        mend_labels()
+            self._relabel(rows, labels_of(mend(stated, self._shares(rows))))
         return curves
+
+    def _relabel(self, rows: list[int], labels: SizeLabels) -> None:
+        for field, values in zip(self.labels, labels, strict=True):
+            field[rows] = values
+        self.model.calibrate(self.labels)
 
     @torch.no_grad()
     def _shares(self, rows: Sequence[int]) -> NDArray[np.float64]:
